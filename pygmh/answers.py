@@ -1,0 +1,22 @@
+"""What a cell of a response file says, however it was typed."""
+
+import math
+import numbers
+import re
+from typing import Any
+
+from pygmh.labels import spelling
+
+BLANK_SPELLINGS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>"})
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+
+
+def answer_form(value: Any) -> float | str:
+    """A number if the value reads as one, and otherwise its text in lower case."""
+    if isinstance(value, numbers.Real):
+        return "" if math.isnan(value) else float(value)
+    text = spelling(value).casefold()
+    if _NUMBER.fullmatch(text):
+        return float(text.replace(",", "."))
+    return {"true": 1.0, "false": 0.0}.get(text, text)

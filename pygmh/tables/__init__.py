@@ -1,0 +1,1 @@
+"""Statistics of stratified tables. Nothing here knows of items or files."""
