@@ -1,0 +1,166 @@
+"""What `detect_dif` returns."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygmh.arrays import Flags, Floats, Integers
+from pygmh.dif.item_tables import ItemTables, ItemTotals
+from pygmh.dif.screening import Pass
+from pygmh.dif.settings import Settings
+from pygmh.errors import InputError
+from pygmh.labels import position_of
+from pygmh.tables.table import Axis, LabelledTable
+
+TABLE_COLUMNS = """
+    item group reference focal categories n_reference n_focal n_matched statistic df pvalue
+    p_adjusted q_general df_general p_general q_logrank p_logrank odds_ratio delta delta_se smd
+    smd_se effect_size dif_class anchor note
+""".split()
+OMNIBUS_COLUMNS = """
+    item group n_matched q_general df_general p_general q_row_means df_row_means p_row_means note
+""".split()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """One focal group against the reference group."""
+
+    focal: Hashable
+    outcome: str
+    """How purification ended: `converged`, `empty`, `cycle` or `limit`."""
+    passes: tuple[Pass, ...]
+    totals: ItemTotals
+    score_counts: Integers
+    """The people with a response, indexed `[group, final matching score]`."""
+    level_names: Floats | None
+    """What each level of an external score is called."""
+    unmatched: Integers
+    """The positions of the people whose block has nobody from the other group."""
+
+    @property
+    def anchors(self) -> Flags:
+        return self.passes[-1].anchors[:, 0]
+
+    @property
+    def group_sizes(self) -> tuple[int, int]:
+        reference, focal = self.score_counts.sum(axis=1).tolist()
+        return reference, focal
+
+    def score_names(self, scores: Integers) -> Floats:
+        return scores.astype(np.float64) if self.level_names is None else self.level_names[scores]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Omnibus:
+    """All groups at once."""
+
+    tests: dict[str, Any]
+    anchors: Flags
+    tables: ItemTables
+    totals: ItemTotals
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """The numbers of a DIF analysis. `DifResult` adds the ways to show them."""
+
+    table: pd.DataFrame
+    """One row for each item and focal group."""
+    items: tuple[Hashable, ...]
+    reference: Hashable
+    comparisons: tuple[Comparison, ...]
+    all_groups: Omnibus | None
+    settings: Settings
+    """The settings in force, with presets and defaults resolved."""
+    key: dict[str, str] | None
+    names: dict[str, str]
+    """What the `group`, `match` and `by` variables are called, for those that were given."""
+    people: int
+    """The number of rows that were given."""
+    _left_out: dict[str, Integers]
+    _index: "pd.Index[Any] | None"
+
+    @property
+    def converged(self) -> bool:
+        """Whether purification converged in every comparison."""
+        return all(comparison.outcome == "converged" for comparison in self.comparisons)
+
+    @property
+    def omnibus(self) -> pd.DataFrame:
+        """Tests over all groups at once, for each item. It has no rows if there are two groups."""
+        if self.all_groups is None:
+            return pd.DataFrame(columns=OMNIBUS_COLUMNS)
+        labels = {"item": list(self.items), "group": self.names["group"]}
+        return pd.DataFrame(labels | self.all_groups.tests)[OMNIBUS_COLUMNS]
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """One row for each pass: its number of anchors, and the items that left or came back."""
+        items = np.fromiter(self.items, object)
+        rows = []
+        for comparison in self.comparisons:
+            before = comparison.passes[0].anchors[:, 0]
+            for number, step in enumerate(comparison.passes, start=1):
+                now = step.anchors[:, 0]
+                changes = items[before & ~now].tolist(), items[now & ~before].tolist()
+                rows.append((comparison.focal, number, int(now.sum()), *changes))
+                before = now
+        return pd.DataFrame(rows, columns=["focal", "pass", "anchors", "dropped", "restored"])
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """How many people are in no table, by reason. `focal` is None if that holds for all."""
+        rows = [(reason, len(people), focal) for reason, people, focal in self._account()]
+        frame = pd.DataFrame(rows, columns=["reason", "people", "focal"], dtype=object)
+        return frame.astype({"people": int})
+
+    @property
+    def people_left_out(self) -> pd.DataFrame:
+        """The same account with one row for each person, under the responses' own index."""
+        counts, positions = self.left_out, [people for _, people, _ in self._account()]
+        index = pd.RangeIndex(self.people) if self._index is None else self._index
+        rows = counts.loc[counts.index.repeat(counts["people"]), ["reason", "focal"]]
+        return rows.set_axis(index[np.concatenate([np.empty(0, np.intp), *positions])])
+
+    def comparison(self, focal: object = None) -> Comparison:
+        """The comparison with this focal group, which may be left out if there is only one."""
+        if focal is None:
+            if len(self.comparisons) > 1:
+                raise InputError("There are several focal groups. Name one with focal=.")
+            return self.comparisons[0]
+        labels = [comparison.focal for comparison in self.comparisons]
+        return self.comparisons[position_of(focal, labels, "focal group", "this result")]
+
+    def item_table(self, item: object, focal: object = None) -> LabelledTable:
+        """The group x score x stratum table behind an item's row, which `gmh_test` accepts.
+
+        It has the strata that hold both groups, each labelled (block, matching score).
+        """
+        comparison = self.comparison(focal)
+        position = position_of(item, self.items, "item", "this result")
+        tables = comparison.passes[-1].tables
+        strata = tables.strata_of(position)
+        # The higher of two scores comes first, as the event, so that odds ratios agree.
+        scores = np.flatnonzero(comparison.totals.observed[:, position])
+        scores = scores[::-1] if len(scores) == 2 else scores if len(scores) else np.array([0])
+        matching_scores = comparison.score_names(tables.score[strata]).astype(np.int64)
+        labels = zip((tables.block[strata] + 1.0).astype(int).tolist(), matching_scores.tolist(), strict=True)
+        return LabelledTable(
+            tables.counts[:, scores, strata].astype(np.float64),
+            Axis(self.names["group"], (self.reference, comparison.focal), (1.0, 2.0)),
+            Axis(str(self.items[position]), tuple(scores.tolist()), tuple(scores.tolist())),
+            Axis("block, matching score", tuple(labels)),
+        )
+
+    def _account(self) -> list[tuple[str, Integers, Hashable | None]]:
+        shared = [f"{self.names['by']} value"] if "by" in self.names else []
+        shared += [] if "match" in self.names else ["pattern of blanks"]
+        unmatched = f"a {' and '.join(shared)} that nobody in the other group has"
+        entries: list[tuple[str, Integers, Hashable | None]]
+        entries = [(reason, people, None) for reason, people in self._left_out.items()]
+        entries += [(unmatched, each.unmatched, each.focal) for each in self.comparisons]
+        return [entry for entry in entries if len(entry[1])]
