@@ -21,9 +21,10 @@ SIMULATED_RESPONSES = 100_000_000
 
 TOML_BYTES = 1_000_000
 ANALYSES_IN_A_PLAN = 1_000
-RECORD_BYTES = 500_000_000
+RECORD_BYTES = 100_000_000
+STORED_TABLE_BYTES = 2_000_000_000
 
 
 def enforce(amount: float, limit: int, what: str, remedy: str) -> None:
     if amount > limit:
-        raise InputError(f"{what}: {amount:,.0f} is past the limit of {limit:,}. {remedy}")
+        raise InputError(f"{what}: {amount:,.0f} is past the limit of {limit:,}. {remedy}".strip())

@@ -1,0 +1,1 @@
+"""Files and plans become checked data, and results become files. No statistics."""

@@ -1,0 +1,125 @@
+"""A file of responses, as the command line, a plan and a run record describe it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import BeforeValidator
+
+from pygmh.dif.long import LongResponses, long_responses
+from pygmh.dif.sample import Sample, check_sample
+from pygmh.dif.settings import Settings, Spellings
+from pygmh.errors import InputError
+from pygmh.io.fixed_width import split_answers
+from pygmh.io.item_spec import select_items
+from pygmh.io.read import read_columns
+from pygmh.io.values import as_labels, as_numbers_if_possible
+from pygmh.labels import spelling
+from pygmh.models import Model
+
+Name = Annotated[str, BeforeValidator(lambda x: spelling(x) if isinstance(x, str | int | float) else x)]
+
+
+class Source(Model):
+    file: str
+    items: Spellings
+    sheet: Name | None = None
+    fields: str | None = None
+    split: Name | None = None
+    long: tuple[Name, Name, Name] | None = None
+    key: str | None = None
+    match: Name | None = None
+    by: Name | None = None
+
+
+class Groups(Model):
+    group: Name
+    reference: Name
+    focal: Spellings | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """A source, read. `people` has the group, match and by columns as the file wrote them."""
+
+    source: Source
+    responses: pd.DataFrame | LongResponses
+    people: pd.DataFrame
+    decimal: str
+
+    def group(self, groups: Groups) -> "pd.Series[Any]":
+        return as_labels(self.people[groups.group], [groups.reference, *(groups.focal or ())])
+
+    @property
+    def match(self) -> "pd.Series[Any] | None":
+        if self.source.match is None:
+            return None
+        return as_numbers_if_possible(as_labels(self.people[self.source.match]), self.decimal)
+
+    @property
+    def by(self) -> "pd.Series[Any] | None":
+        return None if self.source.by is None else as_labels(self.people[self.source.by])
+
+    def sample(self, groups: Groups, settings: Settings, key: pd.DataFrame | None) -> Sample:
+        if settings.anchor is not None:
+            items = [spelling(item) for item in self.responses.columns]
+            anchors = tuple(select_items(settings.anchor, items, "anchors"))
+            settings = settings.model_copy(update={"anchor": anchors})
+        return check_sample(
+            self.responses,
+            self.group(groups),
+            groups.reference,
+            groups.focal,
+            key,
+            self.match,
+            self.by,
+            settings,
+        )
+
+
+def read_form(path: Path, source: Source, groups: Sequence[str], settings: Settings) -> Form:
+    about_people = list(dict.fromkeys(filter(None, [*groups, source.match, source.by])))
+    if source.long and source.split:
+        raise InputError("Data are either long or in answer strings. Give long or split, not both.")
+    holders = [*(source.long or ()), *filter(None, [source.split])]
+
+    def pick(names: list[str]) -> list[str]:
+        items = select_items(source.items, names)
+        if clash := next((name for name in about_people if name in items), None):
+            raise InputError(
+                f"The column {clash!r} describes people, but the items include it. "
+                "List the items without it."
+            )
+        return items
+
+    def more(names: list[str]) -> list[str]:
+        # An answer string may stand beside items that have their own columns.
+        return [] if source.long else names if source.split else pick(names)
+
+    data = read_columns(
+        path,
+        [*about_people, *holders],
+        more,
+        sheet=source.sheet,
+        fields=source.fields,
+        kept_codes=settings.omitted + settings.not_reached,
+    )
+    decimal = data.attrs.get("decimal", ".")
+    if source.long:
+        person, item, score = source.long
+        data[person], data[item] = as_labels(data[person]), data[item].map(spelling, "ignore")
+        long = long_responses(data, person, item, score)
+        people = pd.DataFrame({name: long.per_person(name) for name in about_people})
+        return Form(source, long[pick([str(name) for name in long.columns])], people, decimal)
+    if source.split:
+        data = split_answers(data, source.split)
+        return Form(source, data[pick(list(data.columns))], data[about_people], decimal)
+    # Taking the few columns out leaves the many in place, where selecting them could copy them.
+    people = pd.DataFrame({name: data.pop(name) for name in about_people})
+    return Form(source, data, people, decimal)
+
+
+def read_key(path: Path) -> pd.DataFrame:
+    return read_columns(path, ["item", "key"]).dropna(subset="item")

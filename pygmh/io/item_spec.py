@@ -1,0 +1,48 @@
+"""Lists as users type them: `Q1,Q5:Q9,Math*`."""
+
+import csv
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from pygmh.errors import InputError, suggestion
+from pygmh.labels import spelling
+
+
+def split_list(text: str) -> list[str]:
+    """The entries between commas. An entry that holds a comma goes in double quotes."""
+    try:
+        entries = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    except csv.Error as error:
+        raise InputError(f"The list cannot be read ({error}). Put commas between entries.") from None
+    return [entry.strip() for entry in entries if entry.strip()]
+
+
+def select_items(spec: Sequence[str], names: Sequence[str], role: str = "items") -> list[str]:
+    """The names that a mix of names, `first:last` ranges and globs picks, each once."""
+    position = {name: index for index, name in enumerate(names)}
+    picked = []
+    for entry in spec:
+        parts = [entry] if spelling(entry) in position else split_list(entry)
+        picked += [name for part in parts for name in _select(spelling(part), position, role)]
+    if not picked:
+        raise InputError(f"The list of {role} is empty. Write it as in 'Q1,Q5:Q9,Math*'.")
+    return list(dict.fromkeys(picked))
+
+
+def _select(part: str, position: dict[str, int], role: str) -> list[str]:
+    if part in position:
+        return [part]
+    # A name may itself hold a colon, so every colon is tried as the range's.
+    for colon in (index for index, character in enumerate(part) if character == ":"):
+        first, last = part[:colon].strip(), part[colon + 1 :].strip()
+        if first in position and last in position:
+            if position[first] > position[last]:
+                raise InputError(f"The range {part!r} runs backwards. Write '{last}:{first}'.")
+            return list(position)[position[first] : position[last] + 1]
+    if matches := [name for name in position if fnmatchcase(name, part)]:
+        return matches
+    unknown = next((end.strip() for end in part.split(":") if end.strip() not in position), part)
+    raise InputError(
+        f"Nothing is named {unknown!r}, which the list of {role} asks for. "
+        f"{suggestion(unknown, position)}"
+    )

@@ -1,0 +1,88 @@
+"""Study designs, checkpoints and files of item parameters."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygmh.answers import BLANK_SPELLINGS, answer_form
+from pygmh.errors import InputError, suggestion
+from pygmh.io.files import read_stored, read_toml
+from pygmh.io.folder import UNFINISHED
+from pygmh.io.read import read_columns
+from pygmh.labels import spelling
+from pygmh.simulation.design import Design
+from pygmh.simulation.items import Item
+from pygmh.simulation.progress import Progress
+
+CHECKPOINT = "checkpoint.json"
+_PAPERS = Path(__file__).parents[1] / "simulation" / "designs"
+
+
+def design_path(study: str | Path) -> Path:
+    papers = {path.stem: path for path in sorted(_PAPERS.glob("*.toml"))}
+    path = papers.get(str(study), Path(study))
+    if not path.suffix and not path.exists():
+        raise InputError(f"There is no study {str(study)!r}. {suggestion(study, papers)}")
+    return path
+
+
+def read_design(study: str | Path, **changes: Any) -> Design:
+    """A design file, or `"fidalgo-quintanilla"` or `"khalid"`, with changes such as `seed=1`."""
+    path = design_path(study)
+    return Design.checked(read_toml(path) | changes, path.name)
+
+
+def published_rates(design: Design, folder: Path) -> list[float]:
+    """The published rate for each row of the design's results, or NaN."""
+    rows = [cell | outcome for cell in design.condition_levels for outcome in design.outcome_levels]
+    if design.published is None:
+        return [np.nan] * len(rows)
+    table = read_columns(folder / design.published, [*design.factors, "published"])
+    rates = {tuple(map(answer_form, row[:-1])): answer_form(row[-1]) for row in table.to_numpy()}
+    found = [rates.get(tuple(answer_form(row[name]) for name in design.factors)) for row in rows]
+    return [rate if isinstance(rate, float) else np.nan for rate in found]
+
+
+def read_checkpoint(folder: Path, design: Design) -> Progress:
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return Progress.at_start(design)
+    progress = Progress.checked(read_stored(path, "pygmh-study-checkpoint", 1), str(path))
+    progress.require_same(design)
+    return progress
+
+
+def save_checkpoint(folder: Path, progress: Progress) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / (CHECKPOINT + UNFINISHED)
+    draft.write_text(progress.model_dump_json(), encoding="utf-8")
+    draft.replace(folder / CHECKPOINT)
+
+
+def read_items(path: Path) -> tuple[list[str], list[Item]]:
+    """Names and parameters, from the columns item, model, a, b (or b1, b2, ...), c and scale."""
+
+    def parameters(names: list[str]) -> list[str]:
+        known = [name for name in names if re.fullmatch(r"item|model|a|b\d*|c|scale", name.lower())]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(
+                f"{path} has the column {unknown[0]!r}. Item parameters go in the columns item, "
+                "model, a, b (or b1, b2, ...), c and scale."
+            )
+        return known
+
+    table = read_columns(path, [], parameters).rename(columns=str.lower)
+    steps = sorted((name for name in table if name[0] == "b"), key=lambda name: int(name[1:] or 0))
+    names, items = [], []
+    for number, row in enumerate(table.to_dict("records"), start=1):
+        names.append(spelling(name) if pd.notna(name := row.pop("item", number)) else str(number))
+        forms = {str(name): answer_form(value) for name, value in row.items() if pd.notna(value)}
+        given: dict[str, Any] = {n: f for n, f in forms.items() if f not in BLANK_SPELLINGS}
+        given["b"] = [given.pop(step) for step in steps if step in given]
+        if len(given["b"]) == 1:
+            given.setdefault("model", "3pl")  # With c = 0 and a = 1 it is the simpler models.
+        items.append(Item.checked(given, f"Item {number} of {path}"))
+    return names, items

@@ -1,0 +1,50 @@
+"""A file's column read as labels or as numbers."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygmh.answers import answer_form
+from pygmh.errors import InputError
+from pygmh.labels import Blank, distinct_values, spelling
+
+_MISSING_LABELS = frozenset({".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"})
+_GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
+
+
+def as_labels(column: "pd.Series[Any]", named: Iterable[object] = ()) -> "pd.Series[Any]":
+    """NA and its like are blanks, unless the user has named them, as NA for North America."""
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return column
+    missing = _MISSING_LABELS - {spelling(label) for label in named}
+    return _recoded(column, lambda x: Blank(spelling(x)) if spelling(x) in missing else x)
+
+
+def as_numbers_if_possible(column: "pd.Series[Any]", decimal: str) -> "pd.Series[Any]":
+    """Labels that all read as numbers become numbers. `decimal` is the file's likely mark."""
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return column
+    labels = [x for x in distinct_values(column)[1] if spelling(x) and not isinstance(x, Blank)]
+    texts = [label.strip() for label in labels if isinstance(label, str)]
+    foreign = [text for text in texts if {".": ",", ",": "."}[decimal] in text]
+    if foreign and all(_GROUPED_THOUSANDS.fullmatch(text) for text in foreign):
+        raise InputError(
+            f"{foreign[0]} in the column {column.name!r} could be thousands or a decimal. "
+            f"Write numbers without thousands separators, and decimals with {decimal!r}."
+        )
+    numbers = {label: answer_form(label) for label in labels}
+    is_logical = any(spelling(label).isalpha() for label in labels)
+    if is_logical or any(isinstance(number, str) for number in numbers.values()):
+        return column
+    return _recoded(column, lambda label: numbers.get(label, label))
+
+
+def _recoded(column: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
+    values = pd.Categorical(column)
+    positions, categories = pd.factorize(np.fromiter(map(change, values.categories), object))
+    codes = np.append(positions, -1)[values.codes]
+    recoded = pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object), values.ordered)
+    return pd.Series(recoded, index=column.index, name=column.name)

@@ -1,0 +1,1 @@
+"""Pages, plots and worked calculations. They show results and compute none."""

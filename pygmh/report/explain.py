@@ -1,0 +1,173 @@
+"""The generalized statistic worked step by step, from the matrices that produced it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pygmh import text
+from pygmh.report.typeset import MOST_SHOWN, Section, Step, as_latex, as_markdown, as_text
+from pygmh.tables.contrasts import Contrasts, Scores
+from pygmh.tables.gmh import GMHResult, gmh_test
+from pygmh.tables.inputs import TableLike
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Prints as text, shows as typeset mathematics in Jupyter, and converts to LaTeX."""
+
+    result: GMHResult
+    max_strata: int
+
+    def __repr__(self) -> str:
+        return as_text(self._sections)
+
+    def to_latex(self) -> str:
+        """The body of a document that loads `amsmath`."""
+        return as_latex(self._sections)
+
+    def _repr_markdown_(self) -> str:
+        return as_markdown(self._sections)
+
+    def _repr_latex_(self) -> str:
+        return self.to_latex()
+
+    @cached_property
+    def _sections(self) -> list[Section]:
+        result, used = self.result, len(self.result.strata_used)
+        opening = [Step(sentence) for sentence in result.table.describe()]
+        if used > self.max_strata:
+            opening.append(
+                Step(
+                    f"Abridged: only the first {self.max_strata} of the {used:,} strata are shown. "
+                    "The sums include them all, and max_strata shows more."
+                )
+            )
+        if result.n.shape[1] > MOST_SHOWN:
+            opening.append(Step("Abridged: dots stand for the middle of a large matrix."))
+        strata = [_stratum(result, h) for h in range(min(used, self.max_strata))]
+        return [Section(result.label, opening), *strata, Section("All strata", _total(result))]
+
+
+def explain(
+    table: TableLike,
+    hypothesis: str = "general",
+    *,
+    row_scores: Scores = None,
+    column_scores: Scores = None,
+    row_contrasts: ArrayLike | None = None,
+    column_contrasts: ArrayLike | None = None,
+    max_strata: int = 4,
+) -> Explanation:
+    """Show how `gmh_test`, with the same arguments, reaches its result.
+
+    At most `max_strata` strata are shown. `.result` has every matrix in full.
+    """
+    result = gmh_test(
+        table,
+        hypothesis,
+        row_scores=row_scores,
+        column_scores=column_scores,
+        row_contrasts=row_contrasts,
+        column_contrasts=column_contrasts,
+    )
+    return Explanation(result, max_strata)
+
+
+def _stratum(result: GMHResult, h: int) -> Section:
+    position = int(result.strata_used[h])
+    counts = result.table.counts[:, :, position]
+    steps = [
+        Step(f"The stratum holds {text.people(counts.sum())}.", "table", r"\text{table}", counts),
+        Step("Stack the counts column by column.", "n_h'", "n_h'", result.n[h]),
+        Step(
+            "Under independence, the row proportions r and column proportions c give the "
+            "expected counts.",
+            "m_h' = N (c ⊗ r)'",
+            r"m_h' = N_h (c_h \otimes r_h)'",
+            result.m[h],
+        ),
+        Step(
+            "The first Kronecker factor is the covariance of one person's column.",
+            "V_c = diag(c) - c c'",
+            r"V_c = \operatorname{diag}(c_h) - c_h c_h'",
+            result.column_factor[h],
+        ),
+        Step(
+            "The second is the covariance of one person's row.",
+            "V_r = diag(r) - r r'",
+            r"V_r = \operatorname{diag}(r_h) - r_h r_h'",
+            result.row_factor[h],
+        ),
+        Step(
+            "Their product is the covariance of the counts when the margins are fixed.",
+            "V_h = N² / (N - 1) V_c ⊗ V_r",
+            r"V_h = \frac{N_h^2}{N_h - 1} V_c \otimes V_r",
+            result.V[h],
+        ),
+        *_contrast_steps(result.row_contrasts, h, "row", "R_h"),
+        *_contrast_steps(result.column_contrasts, h, "column", "C_h"),
+        Step(
+            "Together they say which departures from independence count.",
+            "A_h = C_h ⊗ R_h",
+            r"A_h = C_h \otimes R_h",
+            result.A[h],
+        ),
+        Step(
+            "The stratum contributes its departure,",
+            "G_h' = (A_h (n_h - m_h))'",
+            r"G_h' = \bigl(A_h (n_h - m_h)\bigr)'",
+            result.G_h[h],
+        ),
+        Step("and that departure's covariance.", "W_h = A_h V_h A_h'", "W_h = A_h V_h A_h'", result.W_h[h]),
+    ]
+    return Section(f"h = {position + 1}: {result.table.strata.describe(position)}", steps)
+
+
+def _contrast_steps(contrasts: Contrasts, h: int, side: str, symbol: str) -> list[Step]:
+    sentence = {
+        "differences": f"The {side}s are nominal, so each is compared with the last.",
+        "scores": "Centring the scores in the stratum leaves Q unchanged and keeps its digits.",
+        "own": f"Your {side} contrasts are centred in the stratum, which leaves Q unchanged.",
+        "identity": f"A rare level would lose digits in differences between {side}s, so the "
+        "identity, which gives the same Q, takes their place.",
+    }[contrasts.kind]
+    steps = [Step(sentence, symbol, symbol, contrasts.matrices[h])]
+    if contrasts.scores is None:
+        return steps
+    scores = Step(f"The {side}s are scored.", "scores", r"\text{scores}", contrasts.scores[h])
+    return [scores, *steps]
+
+
+def _total(result: GMHResult) -> list[Step]:
+    is_singular = result.df < len(result.G)
+    steps = [
+        Step("Add up the departures, so that those in one direction reinforce each other.", "G' = Σ G_h'", r"G' = \sum_h G_h'", result.G),
+        Step("The strata are independent, so their covariances add.", "W = Σ W_h", r"W = \sum_h W_h", result.W),
+        Step(
+            "The rank of W is the number of degrees of freedom"
+            + "; W is singular, so a generalized inverse is used" * is_singular
+            + ".",
+            "df = rank(W)",
+            r"\mathit{df} = \operatorname{rank}(W)",
+            result.df,
+        ),
+    ]
+    if np.isnan(result.statistic):
+        return [*steps, Step(f"The test is undefined: {result.reason}.")]
+    return [
+        *steps,
+        Step(
+            "The statistic measures the total departure against its covariance.",
+            "Q = G' W⁻ G",
+            "Q = G' W^{-} G",
+            result.statistic,
+        ),
+        Step(
+            "Under independence, Q follows a chi-square distribution in large samples.",
+            "p = P(χ² ≥ Q)",
+            r"p = P(\chi^2_{\mathit{df}} \ge Q)",
+            result.pvalue,
+        ),
+    ]

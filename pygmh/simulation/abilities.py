@@ -1,0 +1,72 @@
+"""Shapes of the ability distribution, by Fleishman's (1978) cubic of a normal variable."""
+
+import itertools
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from pygmh.arrays import Floats
+from pygmh.errors import InputError, require_choice
+from pygmh.models import Model
+
+Coefficient = Annotated[float, Field(ge=-50, le=50)]
+Impact = Literal["after", "before"]
+
+
+class Shape(Model):
+    """Ability is a + bZ + cZ² + dZ³ for a standard normal Z. The default is normal."""
+
+    a: Coefficient = 0.0
+    b: Coefficient = 1.0
+    c: Coefficient = 0.0
+    d: Coefficient = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_moments(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.keys() & {"skewness", "kurtosis"}:
+            return dict(cls.from_moments(**dict(_Moments.checked(given))))
+        return given
+
+    @classmethod
+    def from_moments(cls, skewness: float = 0, kurtosis: float = 0) -> "Shape":
+        """The shape with mean 0, variance 1, and this skewness and excess kurtosis."""
+        from scipy.optimize import root
+
+        def misfit(coefficients: Floats) -> list[float]:
+            b, c, d = coefficients
+            return [
+                b**2 + 6 * b * d + 2 * c**2 + 15 * d**2 - 1,
+                2 * c * (b**2 + 24 * b * d + 105 * d**2 + 2) - skewness,
+                24 * b * d
+                + 24 * c**2 * (1 + b**2 + 28 * b * d)
+                + 24 * d**2 * (12 + 48 * b * d + 141 * c**2 + 225 * d**2)
+                - kurtosis,
+            ]
+
+        starts = itertools.product([1.3, 1, 0.5, 0, -1], np.array([0.1, 0.5]) * np.sign(skewness), [-0.15, 0, 0.2, 0.4])
+        found = [root(misfit, start, tol=1e-13).x for start in starts]
+        solutions = [x for x in found if np.abs(misfit(x)).max() < 1e-10]
+        if not solutions:
+            raise InputError(
+                f"Fleishman's cubic cannot have skewness {skewness} with excess kurtosis "
+                f"{kurtosis}. The kurtosis must lie between about 1.6 skewness² - 1.15 and 100."
+            )
+        # Of several solutions, the usual one correlates most with Z.
+        b, c, d = max(solutions, key=lambda x: abs(x[0] + 3 * x[2]))
+        sign = np.sign(b + 3 * d) or 1.0
+        return cls(a=-c, b=sign * b, c=c, d=sign * d)
+
+    def sample(
+        self, people: int, generator: np.random.Generator, mean: float = 0, impact: str = "after"
+    ) -> Floats:
+        """`mean` is added `"after"` the cubic, which keeps the shape, or `"before"` it, to Z."""
+        require_choice("impact", impact, ("after", "before"))
+        z = generator.standard_normal(people) + mean * (impact == "before")
+        return self.a + z * (self.b + z * (self.c + z * self.d)) + mean * (impact == "after")
+
+
+class _Moments(Model):
+    skewness: float = Field(0.0, ge=-100, le=100)
+    kurtosis: float = Field(0.0, ge=-1000, le=1000)

@@ -1,0 +1,171 @@
+"""Item response models, and the patterns of DIF that can be put into them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BeforeValidator, Field, model_validator
+
+from pygmh import limits
+from pygmh.arrays import Flags, Floats, Integers
+from pygmh.dif.coding import Codes
+from pygmh.dif.settings import one_or_many
+from pygmh.errors import InputError, require_choice
+from pygmh.models import Model
+
+ItemModel = Literal["rasch", "2pl", "3pl", "partial_credit", "graded"]
+Pattern = Literal["none", "uniform", "constant", "shift-high", "shift-low", "balanced", "non-uniform"]
+
+Location = Annotated[float, Field(ge=-50, le=50)]
+_LARGEST_EXPONENT = 700
+
+
+class Item(Model):
+    """One item's parameters. Every model's logit is `scale * a * (ability - b)`."""
+
+    model: ItemModel
+    b: Annotated[tuple[Location, ...], BeforeValidator(one_or_many)] = Field(
+        min_length=1, max_length=limits.ITEM_SCORE
+    )
+    """The difficulty, the partial credit steps or the rising graded thresholds."""
+    a: float = Field(1.0, gt=0, le=50)
+    c: float = Field(0.0, ge=0, lt=1)
+    """The chance of a right guess, for the 3PL."""
+    scale: float = Field(1.0, gt=0, le=50)
+    """1.7 gives the normal metric."""
+
+    @model_validator(mode="after")
+    def _fits_its_model(self) -> Self:
+        if len(self.b) > 1 and self.model in ("rasch", "2pl", "3pl"):
+            raise ValueError(f"A {self.model} item has one b. Use partial_credit or graded.")
+        if self.c and self.model != "3pl":
+            raise ValueError(f"A {self.model} item has no guessing parameter c. Use 3pl.")
+        if self.a != 1 and self.model == "rasch":
+            raise ValueError("A rasch item has a = 1. Use 2pl.")
+        if self.model == "graded" and list(self.b) != sorted(self.b):
+            raise ValueError(f"A graded item's thresholds must rise, unlike {list(self.b)}.")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class ItemBank:
+    """A test's items as arrays, in any mix of models."""
+
+    slope: Floats
+    steps: Floats
+    """Indexed `[item, step]`, and padded with infinity, which nobody passes."""
+    guessing: Floats
+    is_partial_credit: Flags
+
+    @classmethod
+    def of(cls, items: Sequence[Item]) -> "ItemBank":
+        if not items:
+            raise InputError("A test needs at least one item.")
+        steps = np.full((len(items), max(len(item.b) for item in items)), np.inf)
+        for row, item in zip(steps, items, strict=True):
+            row[: len(item.b)] = item.b
+        return cls(
+            np.array([item.scale * item.a for item in items]),
+            steps,
+            np.array([item.c for item in items]),
+            np.array([item.model == "partial_credit" for item in items]),
+        )
+
+    @classmethod
+    def random(cls, items: int, model: str, generator: np.random.Generator) -> "ItemBank":
+        """Standard normal b; a lognormal(0, 0.3) unless Rasch; c 0.2; three steps if polytomous."""
+        require_choice("model", model, get_args(ItemModel))
+        is_polytomous = model in ("partial_credit", "graded")
+        steps = np.sort(generator.standard_normal((items, 3 if is_polytomous else 1)))
+        has_slope = model in ("2pl", "3pl", "graded")
+        return cls(
+            generator.lognormal(0, 0.3, items) if has_slope else np.ones(items),
+            steps,
+            np.full(items, 0.2 * (model == "3pl")),
+            np.full(items, model == "partial_credit"),
+        )
+
+    def __len__(self) -> int:
+        return len(self.slope)
+
+    @property
+    def highest_scores(self) -> Integers:
+        return np.asarray(np.isfinite(self.steps).sum(axis=1))
+
+    def with_dif(self, items: Iterable[int], pattern: str, shift: float) -> "ItemBank":
+        """The focal group's items. A positive `shift` makes those at these positions harder.
+
+        `uniform` and `constant` shift every step, `shift-high` the last and `shift-low` the first.
+        `balanced` shifts the first up and the last down, or with two scores, alternate items up
+        and down. `non-uniform` multiplies the slope by exp(-shift).
+        """
+        require_choice("pattern", pattern, get_args(Pattern))
+        which = np.array(list(items), np.intp)
+        if ((which < 0) | (which >= len(self))).any():
+            raise InputError(f"The items with DIF must be positions from 0 to {len(self) - 1}.")
+        last = self.highest_scores[which] - 1
+        steps, slope = self.steps.copy(), self.slope.copy()
+        if pattern in ("uniform", "constant"):
+            steps[which] += shift
+        elif pattern == "shift-high":
+            steps[which, last] += shift
+        elif pattern == "shift-low":
+            steps[which, 0] += shift
+        elif pattern == "balanced":
+            steps[which[last > 0], 0] += shift
+            steps[which[last > 0], last[last > 0]] -= shift
+            steps[which[last == 0][::2], 0] += shift
+            steps[which[last == 0][1::2], 0] -= shift
+        elif pattern == "non-uniform":
+            slope[which] *= np.exp(-shift)
+        if (steps[:, 1:] < steps[:, :-1])[~self.is_partial_credit].any():
+            raise InputError(
+                f"A {pattern} shift of {shift} would cross a graded item's thresholds. "
+                "Use a smaller shift, or partial_credit items."
+            )
+        return replace(self, slope=slope, steps=steps)
+
+    def probabilities(self, abilities: ArrayLike) -> Floats:
+        """The chance of each score, indexed `[person, item, score]`."""
+        ability = np.atleast_1d(np.asarray(abilities, np.float64))
+        at_least = np.zeros((self.steps.shape[1] + 2, len(self), len(ability)))
+        at_least[0] = 1
+        for items, chances in self._chances_of_at_least(ability):
+            at_least[1 : len(chances) + 1, items] = chances
+        return np.asarray(-np.diff(at_least, axis=0).T)
+
+    def respond(self, abilities: ArrayLike, generator: np.random.Generator) -> Codes:
+        """Scores indexed `[person, item]`."""
+        ability = np.atleast_1d(np.asarray(abilities, np.float64))
+        luck = generator.random((len(self), len(ability)))
+        scores = np.empty(luck.shape, np.int8)
+        for items, chances in self._chances_of_at_least(ability):
+            scores[items] = (luck[items] < chances).sum(axis=0, dtype=np.int8)
+        return scores.T
+
+    def _chances_of_at_least(self, ability: Floats) -> Iterator[tuple[Flags, Floats]]:
+        """For each set of like items, P(score >= k) indexed `[k - 1, item, person]`."""
+        kinds = 2 * self.highest_scores + self.is_partial_credit
+        for kind in np.unique(kinds):
+            items = kinds == kind
+            steps = self.steps[items, : kind // 2].T[:, :, np.newaxis]
+            logits = self.slope[items, np.newaxis] * (ability - steps)
+            if kind % 2:
+                yield items, _partial_credit(logits)
+            else:
+                guessing = self.guessing[items, np.newaxis]
+                odds_against = np.exp(np.minimum(-logits, _LARGEST_EXPONENT))
+                yield items, guessing + (1 - guessing) / (1 + odds_against)
+
+
+def _partial_credit(logits: Floats) -> Floats:
+    # Row by row, because NumPy accumulates slowly along a short first axis.
+    for step in range(1, len(logits)):
+        logits[step] += logits[step - 1]
+    largest = logits.max(axis=0, initial=0)
+    weights = np.exp(logits - largest)
+    for step in reversed(range(len(weights) - 1)):
+        weights[step] += weights[step + 1]
+    return np.asarray(weights / (weights[0] + np.exp(-largest)))

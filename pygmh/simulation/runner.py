@@ -1,0 +1,103 @@
+"""Running a study's batches on this machine's cores, or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from pygmh import __version__
+from pygmh.arrays import Integers
+from pygmh.errors import InputError
+from pygmh.simulation.design import Design
+from pygmh.simulation.progress import Progress
+from pygmh.simulation.replicate import tally
+
+Batch: TypeAlias = tuple[int, range]
+Tallies: TypeAlias = Generator[tuple[int, range, Integers], None, None]
+
+_RESPONSES_IN_A_BATCH = 2_000_000
+_MOST_IN_A_BATCH = 250
+
+
+def run_study(
+    design: Design,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    batch_size: int | None = None,
+    progress: Progress | None = None,
+    on_batch: Callable[[Progress], None] = lambda progress: None,
+) -> pd.DataFrame:
+    """Each cell's rates. They do not depend on the workers or on the size of a batch.
+
+    Args:
+        design: The study, from `read_design` or `Design.checked`.
+        workers: The number of local processes. The default is one for each core.
+        scheduler: The address of a Dask scheduler, to run there instead.
+        batch_size: The replications analysed together. The default suits the processor's cache.
+        progress: A checkpoint to resume from, which is updated in place.
+        on_batch: Called after each batch.
+    """
+    for name, value in (("workers", workers), ("batch_size", batch_size)):
+        if value is not None and not 1 <= value <= 1024:
+            raise InputError(f"{name} must be from 1 to 1,024, not {value}.")
+    progress = progress or Progress.at_start(design)
+    progress.require_same(design)
+    batches = _batches(design, list(progress.done), batch_size)
+    tallies = _on_cluster(design, batches, scheduler) if scheduler else _here(design, batches, workers)
+    with closing(tallies):
+        for condition, replications, sums in tallies:
+            progress.add(condition, replications, sums)
+            on_batch(progress)
+    return progress.rates(design)
+
+
+def _batches(design: Design, done: list[int], batch_size: int | None) -> Iterator[Batch]:
+    for condition, cell in enumerate(design.cells):
+        fitting = _RESPONSES_IN_A_BATCH // (sum(cell.sizes) * design.length(cell))
+        step = batch_size or min(max(fitting, 1), _MOST_IN_A_BATCH)
+        for start in range(done[condition], design.replications, step):
+            yield condition, range(start, min(start + step, design.replications))
+
+
+def _labelled_tally(design: Design, batch: Batch, version: str) -> tuple[int, range, Integers]:
+    if version != __version__:
+        raise InputError(f"A worker has pygmh {__version__}, not {version}. Install the same one.")
+    return *batch, tally(design, *batch)
+
+
+def _here(design: Design, batches: Iterator[Batch], workers: int | None) -> Tallies:
+    import warnings
+
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(n_jobs=workers or -1, return_as="generator", batch_size=1)
+    with warnings.catch_warnings():
+        # After Ctrl-C, joblib would remark on the batches that nobody collected.
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+        yield from parallel(delayed(_labelled_tally)(design, each, __version__) for each in batches)
+
+
+def _on_cluster(design: Design, batches: Iterator[Batch], scheduler: str) -> Tallies:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "A scheduler needs Dask. Install pygmh's extra `cluster`, or `pip install distributed`."
+        ) from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from None
+    with client:
+        # A bounded window keeps memory flat. The scheduler reruns what a lost worker held.
+        window: deque[Any] = deque()
+        most = 4 * max(sum(client.nthreads().values()), 8)
+        for batch in batches:
+            window.append(client.submit(_labelled_tally, design, batch, __version__, pure=False))
+            if len(window) >= most:
+                yield window.popleft().result()
+        while window:
+            yield window.popleft().result()
