@@ -47,7 +47,7 @@ def tidy_label(value: Any) -> Any:
 def spelling(label: object) -> str:
     """The text that a user would type for a label, so that `"1"` finds the level `1.0`."""
     tidy = tidy_label(label)
-    return tidy.spelling if isinstance(tidy, Blank) else str(tidy)
+    return "" if isinstance(tidy, Blank) else str(tidy)
 
 
 def natural_order(label: object) -> tuple[int, float, str]:

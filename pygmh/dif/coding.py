@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygmh import limits, text
-from pygmh.arrays import Integers
 from pygmh.answers import BLANK_SPELLINGS, answer_form
+from pygmh.arrays import Integers
 from pygmh.dif.settings import Settings
 from pygmh.errors import InputError, suggestion
 from pygmh.labels import distinct_values, spelling

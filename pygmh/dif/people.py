@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pygmh import limits, text
-from pygmh.arrays import Flags, Floats, Integers
 from pygmh.answers import BLANK_SPELLINGS, answer_form
+from pygmh.arrays import Flags, Floats, Integers
 from pygmh.dif.responses import GivenResponses
 from pygmh.dif.settings import one_or_many
 from pygmh.errors import InputError
 from pygmh.labels import (
-    Blank,
     Levels,
     blanks_by_reason,
     distinct_values,
@@ -44,7 +43,9 @@ def find_people(
     responses: GivenResponses, group: Any, reference: object, focal: Any, match: Any, by: Any
 ) -> People:
     given = {"group": group, "match": match, "by": by}
-    given = {role: values for role, values in given.items() if values is not None or role == "group"}
+    given = {
+        role: values for role, values in given.items() if values is not None or role == "group"
+    }
     names = {role: _name(values, role) for role, values in given.items()}
     indexes = [responses.index, *(v.index for v in given.values() if isinstance(v, pd.Series))]
     index = next((index for index in indexes if index is not None), None)
@@ -119,7 +120,9 @@ def _compared_levels(levels: Levels, reference: object, focal: Any, variable: st
 
 
 def _enforce_groups(groups: int, variable: str) -> None:
-    remedy = "If it is an id or a measurement, choose another column; otherwise name the focal groups."
+    remedy = (
+        "If it is an id or a measurement, choose another column; otherwise name the focal groups."
+    )
     limits.enforce(groups, limits.GROUPS, f"{variable} has too many groups", remedy)
 
 
@@ -143,7 +146,7 @@ def _external_scores(values: Any, name: str) -> Floats:
         scores = pd.Series(values).to_numpy(np.float64, na_value=np.nan)
     else:
         codes, distinct = distinct_values(values)
-        forms = ["" if isinstance(value, Blank) else answer_form(value) for value in distinct]
+        forms = [answer_form(value) for value in distinct]
         for code, form in enumerate(forms):
             if isinstance(form, str) and form not in BLANK_SPELLINGS:
                 raise InputError(

@@ -67,7 +67,9 @@ def _findings(result: Analysis, comparison: Comparison) -> list[str]:
             lines.append(f"Flagged against {group}: {', '.join(items)}.")
     if flagged.empty:
         lines.append("No item is flagged.")
-    lines += [f"Left out of this comparison: {who}." for who in findings.left_out(result, comparison)]
+    lines += [
+        f"Left out of this comparison: {who}." for who in findings.left_out(result, comparison)
+    ]
     lines += [findings.matching(result, comparison), findings.purification(result, comparison)]
     lines += [f"Caution: {weakness}" for weakness in findings.weaknesses(result, comparison)]
     return [f"  {line}" for line in lines]

@@ -123,7 +123,9 @@ def _as_matrix(responses: Any) -> Any:
             responses = responses.astype(np.float64).filled(np.nan)
         array = np.asarray(responses)
     except ValueError:
-        raise InputError("The responses are ragged. Give every person a value for each item.") from None
+        raise InputError(
+            "The responses are ragged. Give every person a value for each item."
+        ) from None
     if array.ndim != 2:
         raise InputError(
             f"The responses must be a table of people x items, not of shape {array.shape}."

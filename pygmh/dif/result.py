@@ -148,7 +148,9 @@ class Analysis:
         scores = np.flatnonzero(comparison.totals.observed[:, position])
         scores = scores[::-1] if len(scores) == 2 else scores if len(scores) else np.array([0])
         matching_scores = comparison.score_names(tables.score[strata]).astype(np.int64)
-        labels = zip((tables.block[strata] + 1.0).astype(int).tolist(), matching_scores.tolist(), strict=True)
+        labels = zip(
+            (tables.block[strata] + 1.0).astype(int).tolist(), matching_scores.tolist(), strict=True
+        )
         return LabelledTable(
             tables.counts[:, scores, strata].astype(np.float64),
             Axis(self.names["group"], (self.reference, comparison.focal), (1.0, 2.0)),

@@ -71,7 +71,9 @@ class Settings(Model):
             imposed |= {"purification": "none", "purify_on": "significance"}
         values = dict(self)
         if has_match and self.anchor:
-            raise InputError("anchor and match are two ways to form the matching score. Give one of them.")
+            raise InputError(
+                "anchor and match are two ways to form the matching score. Give one of them."
+            )
         for name, value in imposed.items():
             if values[name] not in (value, Settings.model_fields[name].default):
                 raise InputError(f"{cause} sets {name} to {value}, so it cannot be {values[name]}.")

@@ -40,7 +40,9 @@ def open_text(path: Path) -> TextIO:
 
 def read_toml(path: Path) -> dict[str, Any]:
     require_file(path)
-    limits.enforce(path.stat().st_size, limits.TOML_BYTES, f"{path} has too many bytes", "Split it.")
+    limits.enforce(
+        path.stat().st_size, limits.TOML_BYTES, f"{path} has too many bytes", "Split it."
+    )
     try:
         return tomllib.loads(open_text(path).read())
     except (tomllib.TOMLDecodeError, RecursionError) as error:

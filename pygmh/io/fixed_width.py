@@ -33,7 +33,9 @@ def read_fixed_width(path: Path, choose: Chooser, fields: str) -> pd.DataFrame:
     names, spans = zip(*parse_fields(fields), strict=True)
     positions = chosen_positions(names, choose, "The list of fields")
     lines = [line.rstrip("\r\n\x1a") for line in open_text(path)]
-    start = max((n + 1 for n, x in enumerate(lines) if _END_OF_WINSTEPS_CONTROL.match(x)), default=0)
+    start = max(
+        (n + 1 for n, x in enumerate(lines) if _END_OF_WINSTEPS_CONTROL.match(x)), default=0
+    )
     for number, line in enumerate(lines[start:], start=start + 1):
         if "\t" in line:
             raise InputError(f"Line {number} of {path} has a tab, which has no width. Use spaces.")

@@ -13,13 +13,15 @@ from pygmh.dif.sample import Sample, check_sample
 from pygmh.dif.settings import Settings, Spellings
 from pygmh.errors import InputError
 from pygmh.io.fixed_width import split_answers
-from pygmh.io.item_spec import select_items
+from pygmh.io.item_spec import select_items, split_list
 from pygmh.io.read import read_columns
 from pygmh.io.values import as_labels, as_numbers_if_possible
-from pygmh.labels import spelling
+from pygmh.labels import find_levels, spelling
 from pygmh.models import Model
 
-Name = Annotated[str, BeforeValidator(lambda x: spelling(x) if isinstance(x, str | int | float) else x)]
+Name = Annotated[
+    str, BeforeValidator(lambda x: spelling(x) if isinstance(x, str | int | float) else x)
+]
 
 
 class Source(Model):
@@ -51,6 +53,18 @@ class Form:
 
     def group(self, groups: Groups) -> "pd.Series[Any]":
         return as_labels(self.people[groups.group], [groups.reference, *(groups.focal or ())])
+
+    def group_labels(self, groups: Groups) -> set[str]:
+        levels = find_levels(self.group(groups), repr(groups.group))
+        return {spelling(label) for label in levels.labels}
+
+    def with_focal_lists_split(self, groups: Groups) -> Groups:
+        """`--focal A,B` names two groups, unless one group is called just that."""
+        if groups.focal is None:
+            return groups
+        labels = self.group_labels(groups)
+        lists = ([entry] if entry in labels else split_list(entry) for entry in groups.focal)
+        return Groups.checked(dict(groups) | {"focal": [name for names in lists for name in names]})
 
     @property
     def match(self) -> "pd.Series[Any] | None":

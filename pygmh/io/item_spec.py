@@ -13,7 +13,9 @@ def split_list(text: str) -> list[str]:
     try:
         entries = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     except csv.Error as error:
-        raise InputError(f"The list cannot be read ({error}). Put commas between entries.") from None
+        raise InputError(
+            f"The list cannot be read ({error}). Put commas between entries."
+        ) from None
     return [entry.strip() for entry in entries if entry.strip()]
 
 

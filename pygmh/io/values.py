@@ -27,7 +27,7 @@ def as_numbers_if_possible(column: "pd.Series[Any]", decimal: str) -> "pd.Series
     """Labels that all read as numbers become numbers. `decimal` is the file's likely mark."""
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column
-    labels = [x for x in distinct_values(column)[1] if spelling(x) and not isinstance(x, Blank)]
+    labels = [x for x in distinct_values(column)[1] if spelling(x)]
     texts = [label.strip() for label in labels if isinstance(label, str)]
     foreign = [text for text in texts if {".": ",", ",": "."}[decimal] in text]
     if foreign and all(_GROUPED_THOUSANDS.fullmatch(text) for text in foreign):

@@ -45,4 +45,10 @@ def read_workbook(
         )
     header, *body = sheets[best][headers[best][0] :]
     positions = chosen_positions(header, choose, str(path))
-    return frame_from_rows((row for row in body if not is_empty(row)), positions, str(path))
+    # As in the CSV that Excel saves. Python would also take True for the number 1.
+    rows_as_saved = (
+        [str(cell).upper() if isinstance(cell, bool) else cell for cell in row]
+        for row in body
+        if not is_empty(row)
+    )
+    return frame_from_rows(rows_as_saved, positions, str(path))

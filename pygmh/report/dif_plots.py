@@ -55,7 +55,9 @@ def plot_effects(result: Analysis, focal: object = None) -> Figure:
         f"Left of zero favours {reference}.   Right of zero favours {focal_name}.", fontsize=10
     )
     handles = {line.get_label(): line for axes in plot.axes for line in axes.lines}
-    shown = [handles[style["label"]] for style in _CLASS_STYLES.values() if style["label"] in handles]
+    shown = [
+        handles[style["label"]] for style in _CLASS_STYLES.values() if style["label"] in handles
+    ]
     plot.legend(handles=shown, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     return plot.finished()
 
@@ -75,13 +77,23 @@ def _draw_effects(axes: Axes, rows: pd.DataFrame, reach: float, result: Analysis
     axes.axvline(0, color=GREY, linewidth=0.6)
     middles = np.array([(small + large) / 2, (large + edge) / 2])
     for where, letter in zip([0, *middles, *-middles], "ABCBC", strict=True):
-        axes.text(where, 1.002, letter, transform=axes.get_xaxis_transform(), ha="center", va="bottom", fontsize=9)
+        axes.text(
+            where,
+            1.002,
+            letter,
+            transform=axes.get_xaxis_transform(),
+            ha="center",
+            va="bottom",
+            fontsize=9,
+        )
 
     positions = np.arange(1, len(rows) + 1)
     for letter, style in _CLASS_STYLES.items():
         chosen = (rows["dif_class"].str[:1] == letter).to_numpy()
         if chosen.any():
-            axes.hlines(positions[chosen], rows["low"][chosen], rows["high"][chosen], style["color"], lw=1)
+            axes.hlines(
+                positions[chosen], rows["low"][chosen], rows["high"][chosen], style["color"], lw=1
+            )
             effect = rows["effect"][chosen].clip(-edge, edge)
             axes.plot(effect, positions[chosen], linestyle="", clip_on=False, **style)
     if len(rows) <= _ITEMS_IN_A_PANEL:
@@ -89,7 +101,9 @@ def _draw_effects(axes: Axes, rows: pd.DataFrame, reach: float, result: Analysis
         for label, dif_class in zip(axes.get_yticklabels(), rows["dif_class"], strict=True):
             label.set_fontweight("bold" if dif_class.startswith(("B", "C")) else "normal")
     axes.set(xlim=(-edge, edge), ylim=(len(rows) + 0.7, 0.3))
-    scale = "Effect size (items with more scores)" if is_polytomous else "Delta (items with two scores)"
+    scale = (
+        "Effect size (items with more scores)" if is_polytomous else "Delta (items with two scores)"
+    )
     label_axes(axes, scale, "" if len(rows) <= _ITEMS_IN_A_PANEL else "Item number")
 
 
@@ -132,7 +146,14 @@ def plot_item(result: Analysis, item: object, focal: object = None) -> Figure:
         places = np.arange(len(profile.scores))
         bars = [
             axes.bar(places - 0.2, profile.shares[0], 0.38, color=BLUE),
-            axes.bar(places + 0.2, profile.shares[1], 0.38, color="white", edgecolor=VERMILION, hatch="////"),
+            axes.bar(
+                places + 0.2,
+                profile.shares[1],
+                0.38,
+                color="white",
+                edgecolor=VERMILION,
+                hatch="////",
+            ),
         ]
         axes.set_xticks(places, [str(score) for score in profile.scores])
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

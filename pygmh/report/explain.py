@@ -120,7 +120,12 @@ def _stratum(result: GMHResult, h: int) -> Section:
             r"G_h' = \bigl(A_h (n_h - m_h)\bigr)'",
             result.G_h[h],
         ),
-        Step("and that departure's covariance.", "W_h = A_h V_h A_h'", "W_h = A_h V_h A_h'", result.W_h[h]),
+        Step(
+            "and that departure's covariance.",
+            "W_h = A_h V_h A_h'",
+            "W_h = A_h V_h A_h'",
+            result.W_h[h],
+        ),
     ]
     return Section(f"h = {position + 1}: {result.table.strata.describe(position)}", steps)
 
@@ -143,8 +148,18 @@ def _contrast_steps(contrasts: Contrasts, h: int, side: str, symbol: str) -> lis
 def _total(result: GMHResult) -> list[Step]:
     is_singular = result.df < len(result.G)
     steps = [
-        Step("Add up the departures, so that those in one direction reinforce each other.", "G' = Σ G_h'", r"G' = \sum_h G_h'", result.G),
-        Step("The strata are independent, so their covariances add.", "W = Σ W_h", r"W = \sum_h W_h", result.W),
+        Step(
+            "Add up the departures, so that those in one direction reinforce each other.",
+            "G' = Σ G_h'",
+            r"G' = \sum_h G_h'",
+            result.G,
+        ),
+        Step(
+            "The strata are independent, so their covariances add.",
+            "W = Σ W_h",
+            r"W = \sum_h W_h",
+            result.W,
+        ),
         Step(
             "The rank of W is the number of degrees of freedom"
             + "; W is singular, so a generalized inverse is used" * is_singular

@@ -28,7 +28,10 @@ class Plot(Figure):
         """The figure as an SVG element, with its words kept as text."""
         content = io.StringIO()
         nothing = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        with rc_context({"svg.fonttype": "none", "svg.hashsalt": "pygmh"}), warnings.catch_warnings():
+        with (
+            rc_context({"svg.fonttype": "none", "svg.hashsalt": "pygmh"}),
+            warnings.catch_warnings(),
+        ):
             # The browser's fonts draw the text, so Matplotlib's need not cover every script.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             self.savefig(content, format="svg", metadata=nothing)

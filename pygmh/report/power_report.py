@@ -57,7 +57,9 @@ def _paragraphs(result: PowerResult) -> list[str]:
         f"is {rates['power']:.0%}, and that of a flag (class B or C) is {rates['flag']:.0%}."
     )
     if result.target is not None:
-        needed = f"A {result.target:.0%} chance of {event} needs about {result.n_focal:,} focal people."
+        needed = (
+            f"A {result.target:.0%} chance of {event} needs about {result.n_focal:,} focal people."
+        )
         answer = f"{needed} {answer}"
     return [answer, setting]
 

@@ -30,7 +30,9 @@ def plot_study(design: Design, rates: pd.DataFrame) -> Figure:
         groups = rows.groupby(series, sort=False) if series else [(("rate",), rows)]
         for ((name,), points), (colour, marker) in zip(groups, itertools.cycle(_STYLES)):
             style = {"color": colour, "marker": marker, "label": printable(name)}
-            axes.errorbar(points["x"], points["rate"], 2 * points["se"], ls="", ms=4, lw=0.7, **style)  # type: ignore[arg-type]
+            axes.errorbar(
+                points["x"], points["rate"], 2 * points["se"], ls="", ms=4, lw=0.7, **style
+            )  # type: ignore[arg-type]
         if has_printed:
             axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         axes.set_title(printable(" ".join(map(str, (*apart, *levels)))), fontsize=10)
@@ -46,7 +48,9 @@ def plot_power(result: PowerResult) -> Figure:
     for measure, (colour, marker) in zip(("power", "flag", "class_c"), _STYLES, strict=False):
         rows = result.curve[result.curve["measure"] == measure]
         label = CHANCE_NAMES[measure]
-        axes.errorbar(rows["n_focal"], rows["rate"], 2 * rows["se"], color=colour, marker=marker, label=label)
+        axes.errorbar(
+            rows["n_focal"], rows["rate"], 2 * rows["se"], color=colour, marker=marker, label=label
+        )
     if result.target is not None:
         axes.axhline(result.target, color=GREY, linewidth=0.8, linestyle=":")
     sizes = result.curve["n_focal"]

@@ -65,7 +65,8 @@ def _remarks(design: Design, rates: pd.DataFrame) -> list[str]:
         remarks.append(
             f"Bradley's liberal criterion ({0.5 * design.alpha:g} to {1.5 * design.alpha:g}) is met "
             f"by {robust.sum()} of the {len(robust)} Type I error rates."
-            + " A star marks the others." * (not robust.all())
+            + " A star marks the others."
+            * (not robust.all())
         )
     if len(gaps := (rates["rate"] - rates["published"]).abs().dropna()):
         remarks.append(

@@ -50,7 +50,9 @@ def as_text(sections: Sequence[Section]) -> str:
                     continue
                 width = max(len(cell) for row in cells for cell in row)
                 yield f"  {step.formula} ="
-                yield from ("    [ " + " ".join(c.rjust(width) for c in row) + " ]" for row in cells)
+                yield from (
+                    "    [ " + " ".join(c.rjust(width) for c in row) + " ]" for row in cells
+                )
 
     return "\n".join(lines()).lstrip()
 

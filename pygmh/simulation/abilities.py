@@ -45,7 +45,9 @@ class Shape(Model):
                 - kurtosis,
             ]
 
-        starts = itertools.product([1.3, 1, 0.5, 0, -1], np.array([0.1, 0.5]) * np.sign(skewness), [-0.15, 0, 0.2, 0.4])
+        starts = itertools.product(
+            [1.3, 1, 0.5, 0, -1], np.array([0.1, 0.5]) * np.sign(skewness), [-0.15, 0, 0.2, 0.4]
+        )
         found = [root(misfit, start, tol=1e-13).x for start in starts]
         solutions = [x for x in found if np.abs(misfit(x)).max() < 1e-10]
         if not solutions:

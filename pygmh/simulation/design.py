@@ -132,7 +132,9 @@ class Design(Model):
         return cell.items or len(self.test)
 
     def bank(self, cell: Condition, generator: np.random.Generator) -> ItemBank:
-        return ItemBank.random(cell.items, cell.model, generator) if cell.items else self._fixed_bank
+        return (
+            ItemBank.random(cell.items, cell.model, generator) if cell.items else self._fixed_bank
+        )
 
     def has_dif(self, cell: Condition) -> Flags:
         """`dif_items`, or else the first `dif_share` of the items that are studied."""
@@ -161,7 +163,9 @@ class Design(Model):
             raise ValueError("With anchor there is no purification. Leave one of them out.")
         for name in (*self.layout.tables, *self.layout.columns):
             require_choice("A factor in layout", name, self.factors)
-        if len({*self.layout.tables, *self.layout.columns}) < len(self.layout.tables + self.layout.columns):
+        if len({*self.layout.tables, *self.layout.columns}) < len(
+            self.layout.tables + self.layout.columns
+        ):
             raise ValueError("The layout names a factor twice.")
         return self
 

@@ -16,7 +16,9 @@ from pygmh.errors import InputError, require_choice
 from pygmh.models import Model
 
 ItemModel = Literal["rasch", "2pl", "3pl", "partial_credit", "graded"]
-Pattern = Literal["none", "uniform", "constant", "shift-high", "shift-low", "balanced", "non-uniform"]
+Pattern = Literal[
+    "none", "uniform", "constant", "shift-high", "shift-low", "balanced", "non-uniform"
+]
 
 Location = Annotated[float, Field(ge=-50, le=50)]
 _LARGEST_EXPONENT = 700

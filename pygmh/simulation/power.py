@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from pygmh import limits
 from pygmh.errors import InputError, require_choice, require_probability
 from pygmh.simulation.design import Design
-from pygmh.simulation.items import Item
+from pygmh.simulation.items import Item, Pattern
 from pygmh.simulation.runner import run_study
 
 CHANCES = ["power", "flag", "class_a", "class_b", "class_c", "no_class"]
@@ -72,9 +72,14 @@ def power_analysis(
     if (n_focal is None) == (power is None):
         raise InputError("Give either n_focal (--n-focal) or the power to reach (--power).")
     require_choice("criterion", criterion, ("power", "flag", "class_c"))
-    require_choice("pattern", pattern, ("uniform", "constant", "shift-high", "shift-low", "balanced", "non-uniform"))
-    items = _rasch_test(test) if isinstance(test, int) else tuple(test)
-    conditions = {"n_reference": n_reference, "focal_mean": focal_mean, "pattern": pattern, "shift": shift}
+    require_choice("pattern", pattern, (name for name in get_args(Pattern) if name != "none"))
+    items = rasch_test(test) if isinstance(test, int) else list(test)
+    conditions = {
+        "n_reference": n_reference,
+        "focal_mean": focal_mean,
+        "pattern": pattern,
+        "shift": shift,
+    }
     values: dict[str, Any] = {
         "title": "Power to detect DIF",
         "test": items,
@@ -103,10 +108,10 @@ def power_analysis(
     return PowerResult(curve.reset_index(drop=True), n_focal, power, criterion, design)
 
 
-def _rasch_test(length: int) -> tuple[Item, ...]:
+def rasch_test(length: int) -> list[Item]:
     if not 2 <= length <= limits.ITEMS:
         raise InputError(f"A test's length must be from 2 to {limits.ITEMS:,}, not {length}.")
-    return tuple(Item(model="rasch", b=b) for b in ndtri((np.arange(length) + 0.5) / length))
+    return [Item(model="rasch", b=b) for b in ndtri((np.arange(length) + 0.5) / length)]
 
 
 def _smallest_size(chance: Callable[[int], float], target: float) -> int | None:

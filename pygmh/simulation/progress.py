@@ -38,7 +38,11 @@ class Progress(Model):
             )
         lengths = {len(design.outcomes)}
         is_whole = len(self.done) == len(self.sums) == len(design.cells)
-        if not is_whole or set(map(len, self.sums)) != lengths or max(self.done) > design.replications:
+        if (
+            not is_whole
+            or set(map(len, self.sums)) != lengths
+            or max(self.done) > design.replications
+        ):
             raise InputError("The checkpoint is damaged. Choose a new folder to start again.")
 
     def add(self, condition: int, replications: range, sums: Integers) -> None:
@@ -51,7 +55,9 @@ class Progress(Model):
 
         Items of one replication are not independent, so the error comes from the replications.
         """
-        levels = [each | outcome for each in design.condition_levels for outcome in design.outcome_levels]
+        levels = [
+            each | outcome for each in design.condition_levels for outcome in design.outcome_levels
+        ]
         items = [design.counted_items(c, o).sum() for c in design.cells for o in design.outcomes]
         done = np.repeat(self.done, len(design.outcomes)).astype(np.float64)
         hits, squares = np.array(self.sums, np.float64).reshape(-1, 2).T

@@ -15,7 +15,12 @@ from pygmh.dif.statistics import generalized_tests
 from pygmh.simulation.abilities import Shape
 from pygmh.simulation.design import MEASURES, Design, Outcome
 
-_SCORES = {"general": None, "integer": "values", "logrank": "logrank", "logrank_ties": "logrank_ties"}
+_SCORES = {
+    "general": None,
+    "integer": "values",
+    "logrank": "logrank",
+    "logrank_ties": "logrank_ties",
+}
 _SEVERITIES = {
     "none": [classes.UNCLASSIFIED],
     "a": [classes.NEGLIGIBLE],
@@ -31,7 +36,9 @@ def simulate(design: Design, condition: int, replication: int) -> Codes:
     seed = np.random.SeedSequence(design.seed, spawn_key=(condition, replication))
     generator = np.random.default_rng(seed)
     bank, shape = design.bank(cell, generator), design.shapes.get(cell.shape) or Shape()
-    focal_bank = bank.with_dif(np.flatnonzero(design.has_dif(cell)), cell.pattern, cell.size_of_shift)
+    focal_bank = bank.with_dif(
+        np.flatnonzero(design.has_dif(cell)), cell.pattern, cell.size_of_shift
+    )
     reference = shape.sample(cell.sizes[0], generator)
     focal = shape.sample(cell.sizes[1], generator, cell.focal_mean, cell.impact)
     return np.vstack([bank.respond(reference, generator), focal_bank.respond(focal, generator)])

@@ -46,7 +46,9 @@ def run_study(
     progress = progress or Progress.at_start(design)
     progress.require_same(design)
     batches = _batches(design, list(progress.done), batch_size)
-    tallies = _on_cluster(design, batches, scheduler) if scheduler else _here(design, batches, workers)
+    tallies = (
+        _on_cluster(design, batches, scheduler) if scheduler else _here(design, batches, workers)
+    )
     with closing(tallies):
         for condition, replications, sums in tallies:
             progress.add(condition, replications, sums)

@@ -10,7 +10,6 @@ from pygmh import limits
 from pygmh.arrays import Flags, Floats, Integers, compact
 from pygmh.errors import InputError
 from pygmh.labels import (
-    Blank,
     Levels,
     blanks_by_reason,
     column_of,
@@ -82,7 +81,7 @@ def _weights(data: pd.DataFrame, name: Hashable) -> Floats:
     bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
     if len(bad):
         value = given.iloc[bad[0]]
-        shown = "a blank" if isinstance(value, Blank) or pd.isna(value) else repr(value)
+        shown = "a blank" if pd.isna(value) or not spelling(value) else repr(value)
         raise InputError(
             f"The weights in {name!r} must be counts of 0 or more, but row {bad[0] + 1} of the "
             f"data has {shown}."

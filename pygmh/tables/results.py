@@ -68,5 +68,7 @@ def undefined_test(measure: str, label: str, reason: str) -> ChiSquareResult:
 
 
 def tidy_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    frame = pd.DataFrame([{"direction": "", "note": ""} | row for row in rows], columns=TIDY_COLUMNS)
+    frame = pd.DataFrame(
+        [{"direction": "", "note": ""} | row for row in rows], columns=TIDY_COLUMNS
+    )
     return frame.astype({"df": "Int64"})

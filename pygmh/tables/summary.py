@@ -51,7 +51,8 @@ class TableSummary:
         if len(noted):
             lines += ["", *(f"{'; '.join(labels)}: {note}" for note, labels in noted)]
         return "\n".join(
-            textwrap.fill(text.printable(line), text.WIDTH, subsequent_indent="  ") for line in lines
+            textwrap.fill(text.printable(line), text.WIDTH, subsequent_indent="  ")
+            for line in lines
         )
 
     def _repr_html_(self) -> str:

@@ -1,0 +1,1 @@
+"""Run records, their re-computation, and the qualification of an installation."""

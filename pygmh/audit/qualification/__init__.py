@@ -1,0 +1,1 @@
+"""`pygmh validate`: evidence that this installation gives the right numbers."""

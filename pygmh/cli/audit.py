@@ -1,0 +1,48 @@
+"""`pygmh verify` and `pygmh validate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from pygmh.cli.console import CHECK_FAILED, notice, show
+
+
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that --out or `run` wrote.")],
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Also rebuild the tables from the responses. May be repeated."),
+    ] = None,
+    r: Annotated[bool, Option("--r", help="Also recompute the results in base R.")] = False,
+) -> None:
+    """Check a run's hashes, and recompute its results with a second implementation."""
+    from pygmh.audit.verification import verify_run
+
+    verification = verify_run(folder, data=data or (), r=r)
+    show(verification)
+    if not verification.ok:
+        raise Exit(CHECK_FAILED)
+
+
+def validate(
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write validation.html and validation.json.")
+    ] = None,
+    r: Annotated[
+        bool, Option("--r/--no-r", help="Add the live checks in R, if Rscript is found.")
+    ] = True,
+) -> None:
+    """Qualify this installation against published values, R and statsmodels."""
+    from pygmh.audit.qualification.runner import REPORT_FILES, qualify
+    from pygmh.io.folder import publish, refuse_overwriting
+
+    if out is not None:
+        refuse_overwriting(out, REPORT_FILES)
+    qualification = qualify(use_r=r, on_step=notice)
+    if out is not None:
+        publish(out, qualification.files())
+        notice(f"Open {out / REPORT_FILES[0]}")
+    show(qualification)
+    if not qualification.passed:
+        raise Exit(CHECK_FAILED)

@@ -1,0 +1,78 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import os
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from functools import wraps
+from typing import Annotated, NoReturn, ParamSpec
+
+import typer
+
+from pygmh.errors import InputError
+from pygmh.text import printable
+
+CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+Arguments = ParamSpec("Arguments")
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="CSV and JSON keep full precision.")]
+SheetOption = Annotated[
+    str | None, typer.Option(help="The worksheet, if several could hold the data.")
+]
+SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+WorkersOption = Annotated[
+    int | None, typer.Option(help="Local processes. [default: one for each core]")
+]
+
+
+def show(result: object) -> None:
+    sys.stdout.write(str(result).rstrip("\n") + "\n")
+    sys.stdout.flush()
+
+
+def notice(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def without_tracebacks(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Bad input and the usual accidents end in one message and a telling exit status."""
+
+    @wraps(command)
+    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        try:
+            command(*arguments, **options)
+        except InputError as error:
+            _stop(f"Error: {error}", BAD_INPUT)
+        except BrokenPipeError:
+            _discard_output()
+            raise typer.Exit(PIPE_CLOSED) from None
+        except OSError as error:
+            _discard_output()
+            place = f" ({error.filename})" * bool(error.filename)
+            remedy = "Check the path, its permissions and the free space on the disk."
+            _stop(f"Error: {error.strerror or error}{place}. {remedy}", BAD_INPUT)
+        except MemoryError:
+            _stop("Error: The data do not fit in memory. Use fewer items or people.", BAD_INPUT)
+        except KeyboardInterrupt:
+            _stop("Interrupted before it finished.", INTERRUPTED)
+
+    return guarded
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    notice(message)
+    raise typer.Exit(status)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output as it exits, which would fail a second time."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,170 @@
+"""`pygmh dif`, `pygmh demo` and `pygmh run`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from pygmh.bundled import DEMO
+from pygmh.cli.console import Format, FormatOption, SheetOption, notice, show
+
+Text = str | None
+OutOption = Annotated[
+    Path | None, Option(metavar="DIR", help="Also write the results, a report and a run record.")
+]
+_LISTS = "long missing_codes omitted not_reached delta_thresholds effect_size_thresholds".split()
+
+
+def dif(
+    file: Annotated[str, Argument(help="CSV or other text, Excel, Parquet, SPSS, Stata or SAS.")],
+    items: Annotated[str, Option(metavar="SPEC", help="Names, ranges and globs: 'Q1,Q5:Q9,M*'.")],
+    group: Annotated[str, Option(metavar="COL", help="The column of groups.")],
+    reference: Annotated[
+        str, Option(metavar="VALUE", help="The group to compare the others with.")
+    ],
+    focal: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="May be repeated. [default: every other group]"),
+    ] = None,
+    output_format: FormatOption = Format.table,
+    out: OutOption = None,
+    purification: Annotated[
+        Text, Option(help="stepwise (default), iterative, two-stage or none.")
+    ] = None,
+    missing: Annotated[
+        Text,
+        Option(
+            help="separate (default) matches people who answered the same items; zero scores a blank 0."
+        ),
+    ] = None,
+    missing_codes: Annotated[
+        Text, Option(metavar="CODES", help="Values that mean a blank: 7,9.")
+    ] = None,
+    max_score: Annotated[int | None, Option(help="Scores up to this are real, not codes.")] = None,
+    omitted: Annotated[Text, Option(metavar="CODES", help="Values that score 0.")] = None,
+    not_reached: Annotated[
+        Text,
+        Option(
+            metavar="CODES",
+            help="Values that count 0 in the matching score and stay out of the item's table.",
+        ),
+    ] = None,
+    key: Annotated[
+        Text, Option(metavar="FILE", help="Columns item and key, to score raw answers.")
+    ] = None,
+    anchor: Annotated[
+        Text, Option(metavar="SPEC", help="The items that form the matching score.")
+    ] = None,
+    match: Annotated[Text, Option(metavar="COL", help="An external matching score.")] = None,
+    match_levels: Annotated[
+        int | None, Option(help="Levels for a score that is not whole. [default: 20]")
+    ] = None,
+    by: Annotated[Text, Option(metavar="COL", help="Match only within a form or language.")] = None,
+    thick: Annotated[
+        int | None, Option(help="Merge scores until a level has this many of each group.")
+    ] = None,
+    purify_on: Annotated[
+        Text, Option(help="What two-stage and iterative drop: significance (default) or class_c.")
+    ] = None,
+    alpha: Annotated[float | None, Option(help="The significance level. [default: 0.05]")] = None,
+    min_group_size: Annotated[
+        int | None, Option(help="Matched people of each group needed for a class. [default: 50]")
+    ] = None,
+    delta_thresholds: Annotated[
+        Text, Option(metavar="B,C", help="Where classes B and C begin. [default: 1,1.5]")
+    ] = None,
+    effect_size_thresholds: Annotated[
+        Text, Option(metavar="BB,CC", help="Where BB and CC begin. [default: 0.17,0.25]")
+    ] = None,
+    preset: Annotated[Text, Option(help="naep: two passes that drop only C and CC items.")] = None,
+    sheet: SheetOption = None,
+    long: Annotated[
+        Text,
+        Option(metavar="PERSON,ITEM,SCORE", help="The columns of a file with one row a response."),
+    ] = None,
+    fields: Annotated[
+        Text,
+        Option(metavar="LAYOUT", help="A fixed-width file's columns: 'id:1-8,sex:10,Q:12-51'."),
+    ] = None,
+    split: Annotated[
+        Text,
+        Option(metavar="COL", help="Split answer strings in column Q into the items Q1, Q2, ..."),
+    ] = None,
+) -> None:
+    """Find the items that treat equally able people differently by group."""
+    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
+    _analyse(given, output_format, out)
+
+
+def demo(output_format: FormatOption = Format.table, out: OutOption = None) -> None:
+    """Analyse a small simulated test whose DIF is known."""
+    given = {"file": str(DEMO), "items": "Q*", "group": "group", "reference": "North"}
+    _analyse(given, output_format, out)
+    truth = (
+        "These data are simulated. Q4, Q9 and Q18 were made harder for South, and Q13 easier. "
+        "On a file of your own, run:"
+    )
+    lines = [
+        *textwrap.wrap(truth, 100),
+        "  pygmh dif FILE --items 'Q*' --group group --reference North",
+    ]
+    for line in ["", *lines]:
+        (show if output_format is Format.table else notice)(line)
+
+
+def run(
+    plan: Annotated[
+        Path, Argument(metavar="PLAN.toml", help="The forms, comparisons and settings.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for the results, report and record.")
+    ],
+) -> None:
+    """Run every comparison of a plan on every form."""
+    from pygmh.runs import run_plan
+    from pygmh.text import printable
+
+    finished = run_plan(plan, out, on_step=notice)
+    parts = [f"Form {printable(each.form)}\n{each.result.summary()}" for each in finished.analyses]
+    parts += [printable(f"Form {x.form}, by {x.group}. {x.reason}") for x in finished.skipped]
+    show("\n\n".join(parts))
+    notice(f"Open {out / 'report.html'}")
+
+
+def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> None:
+    from pygmh.audit.run_folder import RUN_FILES, save
+    from pygmh.dif.settings import Settings
+    from pygmh.io.folder import refuse_overwriting
+    from pygmh.io.forms import Groups, Source
+    from pygmh.io.item_spec import split_list
+    from pygmh.io.write import to_csv, to_json
+    from pygmh.runs import analyse_file
+
+    given = given | {name: split_list(given[name]) for name in _LISTS if name in given}
+
+    def part(fields: Any) -> dict[str, Any]:
+        return {name: given[name] for name in fields if name in given}
+
+    if out is not None:
+        refuse_overwriting(out, RUN_FILES)
+    finished = analyse_file(
+        Source.checked(part(Source.model_fields)),
+        Groups.checked(part(Groups.model_fields)),
+        Settings.checked(part(Settings.model_fields)),
+    )
+    if out is not None:
+        save(finished, out)
+    result = finished.analyses[0].result
+    if output_format is Format.table:
+        show(result)
+    else:
+        names = ("table", "omnibus", "left_out", "history", "converged")
+        content = {name: getattr(result, name) for name in names} | {
+            "settings": dict(result.settings)
+        }
+        show(to_csv(result.table) if output_format is Format.csv else to_json(content))
+        typer.echo(result.summary(), err=True)
+    if out is not None:
+        notice(f"Open {out / 'report.html'}")

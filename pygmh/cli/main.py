@@ -1,0 +1,57 @@
+"""The `pygmh` program."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from pygmh import __version__
+from pygmh.cli import audit, dif, simulation, table
+from pygmh.cli.console import without_tracebacks
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    # The default traceback would print local variables, which hold people's responses.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    dif.demo,
+    dif.dif,
+    dif.run,
+    table.table,
+    audit.verify,
+    audit.validate,
+    simulation.study,
+    simulation.power,
+):
+    app.command()(without_tracebacks(command))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"pygmh {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Generalized Mantel-Haenszel statistics, and test items that treat groups differently (DIF).
+
+    Start with `pygmh demo`. Exit status: 0 done, 1 a check failed, 2 bad input.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output is then the same bytes on every system, whatever the names in it.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    app(prog_name="pygmh")

@@ -1,0 +1,186 @@
+"""`pygmh study` and `pygmh power`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from pygmh.cli.console import Format, FormatOption, SeedOption, WorkersOption, notice, show
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pygmh.simulation.design import Design
+
+_FILES = ("results.csv", "report.html")
+_SECONDS_BETWEEN_CHECKPOINTS = 1.0
+
+
+def study(
+    design: Annotated[str, Argument(help="fidalgo-quintanilla, khalid, or your own DESIGN.toml.")],
+    replications: Annotated[
+        int | None, Option(help="For each cell. [default: the design's]")
+    ] = None,
+    seed: Annotated[int | None, Option(help="[default: the design's]")] = None,
+    output_format: FormatOption = Format.table,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Write the rates and a report. An interrupted study resumes from here.",
+        ),
+    ] = None,
+    stepwise: Annotated[
+        bool, Option("--stepwise", help="Add stepwise to the design's purifications.")
+    ] = False,
+    workers: WorkersOption = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Run a simulation study: one of the two papers', or your own."""
+    from pygmh.dif.settings import one_or_many
+    from pygmh.io.folder import publish
+    from pygmh.io.studies import design_path, published_rates, read_design
+    from pygmh.io.write import to_csv, to_json
+    from pygmh.report.study_report import study_page, study_text
+
+    given = {"replications": replications, "seed": seed}
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if stepwise:
+        analysis = read_design(design).analysis
+        methods = one_or_many(analysis.get("purification", []))
+        changes["analysis"] = analysis | {
+            "purification": list(dict.fromkeys([*methods, "stepwise"]))
+        }
+    checked = read_design(design, **changes)
+    published = published_rates(checked, design_path(design).parent)
+    rates = _run_resumably(checked, out, workers, scheduler).assign(published=published)
+    if out is not None:
+        if not all((out / name).exists() for name in _FILES):
+            publish(
+                out, dict(zip(_FILES, (to_csv(rates), study_page(checked, rates)), strict=True))
+            )
+        notice(f"Open {out / 'report.html'}")
+    if output_format is Format.table:
+        show(study_text(checked, rates))
+    else:
+        show(to_csv(rates) if output_format is Format.csv else to_json(rates))
+
+
+def _run_resumably(
+    design: "Design", out: Path | None, workers: int | None, scheduler: str | None
+) -> "pd.DataFrame":
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    from pygmh.io.folder import refuse_overwriting
+    from pygmh.io.studies import read_checkpoint, save_checkpoint
+    from pygmh.simulation.progress import Progress
+    from pygmh.simulation.runner import run_study
+
+    progress = Progress.at_start(design) if out is None else read_checkpoint(out, design)
+    total, saved_at = len(design.cells) * design.replications, time.monotonic()
+    if out is not None and sum(progress.done) < total:
+        refuse_overwriting(out, _FILES)
+        save_checkpoint(out, progress)
+    if any(progress.done):
+        notice(f"Resuming after {sum(progress.done):,} of {total:,} replications.")
+    with Bar(console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task("Replications", total=total, completed=sum(progress.done))
+
+        def on_batch(_: object) -> None:
+            nonlocal saved_at
+            bar.update(task, completed=sum(progress.done))
+            if out is not None and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                save_checkpoint(out, progress)
+                saved_at = time.monotonic()
+
+        try:
+            return run_study(
+                design, workers=workers, scheduler=scheduler, progress=progress, on_batch=on_batch
+            )
+        finally:
+            if out is not None:
+                save_checkpoint(out, progress)
+
+
+def power(
+    test: Annotated[str, Argument(help="A number of Rasch items, or a file of item parameters.")],
+    n_reference: Annotated[int, Option(help="The size of the reference group.")],
+    shift: Annotated[
+        float,
+        Option(
+            help="The size of the DIF, in the units of b. For a Rasch item, 0.43 is a delta of 1."
+        ),
+    ],
+    n_focal: Annotated[int | None, Option(help="The size of the focal group.")] = None,
+    target: Annotated[
+        float | None, Option("--power", help="Find the focal size for this chance.")
+    ] = None,
+    criterion: Annotated[
+        str,
+        Option(
+            help="What --power is the chance of: power (a significant test), flag (class B or C) or class_c."
+        ),
+    ] = "power",
+    focal_mean: Annotated[
+        float, Option(help="Impact: the focal group's mean ability, in SDs.")
+    ] = 0,
+    item: Annotated[str | None, Option(help="The item with DIF. [default: the middle one]")] = None,
+    pattern: Annotated[
+        str, Option(help="uniform, shift-high, shift-low, balanced or non-uniform.")
+    ] = "uniform",
+    purification: Annotated[
+        str, Option(help="stepwise, iterative, two-stage or none.")
+    ] = "stepwise",
+    alpha: Annotated[float, Option(help="The significance level.")] = 0.05,
+    replications: Annotated[int, Option(help="For each size.")] = 1000,
+    seed: SeedOption = 0,
+    workers: WorkersOption = None,
+    output_format: FormatOption = Format.table,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the chances, and a report with a plot.")
+    ] = None,
+) -> None:
+    """Find the chance of detecting DIF, or the focal group size that it takes."""
+    from pygmh.io.folder import publish, refuse_overwriting
+    from pygmh.io.studies import read_items
+    from pygmh.io.write import to_csv, to_json
+    from pygmh.labels import position_of
+    from pygmh.report.power_report import power_page, power_text
+    from pygmh.simulation.power import power_analysis, rasch_test
+
+    if out is not None:
+        refuse_overwriting(out, _FILES)
+    if test.isdecimal():
+        items = rasch_test(int(test[:18]))
+        names = [str(number + 1) for number in range(len(items))]
+    else:
+        names, items = read_items(Path(test))
+    result = power_analysis(
+        items,
+        n_reference=n_reference,
+        shift=shift,
+        n_focal=n_focal,
+        power=target,
+        criterion=criterion,
+        item=None if item is None else 1 + position_of(item, names, "item", "the test"),
+        pattern=pattern,
+        focal_mean=focal_mean,
+        purification=purification,
+        alpha=alpha,
+        replications=replications,
+        seed=seed,
+        workers=workers,
+        on_size=lambda size: notice(f"Simulating {size:,} people in the focal group"),
+    )
+    if out is not None:
+        publish(out, dict(zip(_FILES, (to_csv(result.curve), power_page(result)), strict=True)))
+        notice(f"Open {out / 'report.html'}")
+    if output_format is Format.table:
+        show(power_text(result))
+    else:
+        content = {"n_focal": result.n_focal, "curve": result.curve}
+        show(to_csv(result.curve) if output_format is Format.csv else to_json(content))

@@ -1,0 +1,79 @@
+"""pygmh beside R, on the user's own data."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygmh.dif.detect import detect_dif
+from pygmh.errors import InputError, require_choice
+from pygmh.labels import find_levels
+from pygmh.r.convert import from_r, to_r
+from pygmh.r.differences import in_difr_terms, known_cause
+from pygmh.r.session import call, robjects
+from pygmh.tables.inputs import TableLike, as_table
+from pygmh.tables.quantities import Quantities, is_same
+
+PEER_SCRIPTS = {"mantelhaen.test": "mantelhaen.R", "vcdExtra": "vcdextra.R", "coin": "coin.R"}
+
+
+def compare_table(table: TableLike, peer: str = "mantelhaen.test") -> pd.DataFrame:
+    """Everything that both pygmh and a peer compute for this table, side by side.
+
+    `peer` is `"mantelhaen.test"`, `"vcdExtra"` or `"coin"`. The columns are `quantity`, `pygmh`,
+    `r`, `agrees`, and a `note` with the cause of a known difference. `r` is NaN where R stops.
+    """
+    require_choice("peer", peer, PEER_SCRIPTS)
+    checked = as_table(table)
+    found = call(PEER_SCRIPTS[peer], "peer_values", to_r(checked))
+    ours = Quantities(checked)
+    names = list(found.names)
+    frame = _side_by_side({"quantity": names}, [ours[name] for name in names], list(found))
+    frame["note"] = [
+        "" if agrees else known_cause(peer, ours, name, value)
+        for name, value, agrees in zip(names, frame["r"], frame["agrees"], strict=True)
+    ]
+    return frame
+
+
+def compare_dif(
+    responses: Any, group: Any, *, reference: Any, focal: Any = None, purification: str = "none"
+) -> pd.DataFrame:
+    """`detect_dif` beside difR's `difMH`, for items scored 0 and 1 without blanks.
+
+    `purification` is `"none"` or `"iterative"`, which is difR's `purify = TRUE`.
+    """
+    require_choice("purification", purification, ("none", "iterative"))
+    robjects()
+    result = detect_dif(
+        responses, group, reference=reference, focal=focal, purification=purification
+    )
+    scores = pd.DataFrame(responses).apply(pd.to_numeric, errors="coerce")
+    if not scores.isin([0, 1]).all(axis=None):
+        raise InputError("difMH can be compared only on items scored 0 and 1, without blanks.")
+    is_labelled = isinstance(group, pd.Series) and isinstance(responses, pd.DataFrame)
+    levels = find_levels(group.reindex(scores.index) if is_labelled else pd.Series(group), "group")
+    theirs = []
+    for comparison in result.comparisons:
+        pair = [levels.labels.index(label) for label in (result.reference, comparison.focal)]
+        chosen = np.isin(levels.codes, pair)
+        is_focal = robjects().IntVector((levels.codes[chosen] == pair[1]).astype(int).tolist())
+        data = to_r(scores[chosen].astype(float).reset_index(drop=True))
+        theirs.append(from_r(call("difr.R", "difr_values", data, is_focal, purification != "none")))
+    ours = in_difr_terms(result)
+    columns = ["statistic", "pvalue", "odds_ratio", "log_variance"]
+    labels = ours.loc[ours.index.repeat(len(columns)), ["item", "focal"]].to_dict("list")
+    frame = _side_by_side(
+        labels | {"quantity": columns * len(ours)},
+        ours[columns].to_numpy().ravel(),
+        pd.concat(theirs)[columns].to_numpy().ravel(),  # type: ignore[arg-type]
+    )
+    predicted = ours[["difr_statistic", "difr_pvalue", *columns[2:]]].to_numpy().ravel()
+    is_explained = ~frame["agrees"] & np.isclose(predicted, frame["r"], rtol=1e-9, atol=1e-12)
+    frame["note"] = np.where(is_explained, "difR squares a negative corrected deviation", "")
+    return frame
+
+
+def _side_by_side(labels: dict[Any, Any], ours: Any, theirs: Any) -> pd.DataFrame:
+    agrees = list(map(is_same, labels["quantity"], ours, theirs))
+    return pd.DataFrame(labels | {"pygmh": ours, "r": theirs, "agrees": agrees})

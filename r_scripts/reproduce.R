@@ -1,0 +1,208 @@
+# Reproduces the results of a pygmh run from its stored tables, in base R alone.
+#
+#   Rscript reproduce.R [RUN_FOLDER [OUTPUT.csv]]
+#
+# The default folder is the one that holds this script. It prints the results, compares them with
+# results.csv and omnibus.csv, and exits with 1 if they differ. This file is the same for every
+# run: names and labels are only ever read as data.
+#
+# A table is an array [group, score, stratum]. Group 1 is the reference group.
+
+# Q = G' W^- G, its df and p. `score_rows` gives C_h from a stratum's column totals.
+generalized <- function(counts, score_rows) {
+  G <- 0
+  W <- 0
+  covariance <- function(totals) diag(totals * sum(totals), length(totals)) - outer(totals, totals)
+  for (h in seq_len(dim(counts)[3])) {
+    n <- counts[, , h]
+    N <- sum(n)
+    C <- score_rows(colSums(n))
+    # Whole numbers until the last division, so that an empty level gives an exact zero.
+    G <- G + as.vector((N * n - outer(rowSums(n), colSums(n))) %*% t(C)) / N
+    V_c <- C %*% covariance(colSums(n)) %*% t(C)
+    W <- W + kronecker(V_c, covariance(rowSums(n))) / (N^2 * (N - 1))
+  }
+  varies <- diag(as.matrix(W)) > 0
+  if (!any(varies)) {
+    return(c(NA, 0, NA))
+  }
+  spectrum <- eigen(cov2cor(W[varies, varies, drop = FALSE]), symmetric = TRUE)
+  kept <- spectrum$values > 1e-10
+  standardized <- (G / sqrt(diag(W)))[varies]
+  Q <- sum(crossprod(spectrum$vectors[, kept], standardized)^2 / spectrum$values[kept])
+  c(Q, sum(kept), pchisq(Q, sum(kept), lower.tail = FALSE))
+}
+
+every_level <- function(totals) diag(length(totals))
+
+logrank_scores <- function(totals) {
+  padded <- totals + 0.5 * (totals[length(totals)] == 0)
+  scores <- 1 - cumsum(padded / rev(cumsum(rev(padded))))
+  t(scores - scores[which.max(totals)])
+}
+
+# Liu and Agresti's cumulative odds ratio, and the variance of its logarithm.
+odds_ratio <- function(counts) {
+  above <- function(group) {
+    from_top <- matrix(counts[group, dim(counts)[2]:1, ], dim(counts)[2])
+    t(apply(from_top, 2, cumsum))[, -dim(counts)[2], drop = FALSE]
+  }
+  n_R <- apply(counts[1, , , drop = FALSE], 3, sum)
+  n_F <- apply(counts[2, , , drop = FALSE], 3, sum)
+  N <- n_R + n_F
+  a <- above(1)
+  b <- n_R - a
+  c <- above(2)
+  d <- n_F - c
+  R <- sum(a * d / N)
+  psi <- R / sum(b * c / N)
+  if (!is.finite(log(psi))) {
+    return(list(psi = psi, variance = NA))
+  }
+  if (ncol(a) == 1) { # Robins, Breslow and Greenland's, in Phillips and Holland's form.
+    total <- sum((a * d + psi * b * c) * (a + d + psi * (b + c)) / N^2) / 2
+    return(list(psi = psi, variance = total / R^2))
+  }
+  total <- 0
+  for (s in seq_len(ncol(a))) {
+    for (j in seq_len(s)) {
+      terms <- psi * b[, s] * c[, j] * (n_F + (psi - 1) * c[, s]) +
+        a[, j] * d[, s] * (psi * n_R - (psi - 1) * a[, s])
+      total <- total + (1 + (j < s)) * sum(terms / N^2)
+    }
+  }
+  list(psi = psi, variance = total / R^2)
+}
+
+# One row of results. `totals` is the [group, score] table of everyone who answered the item.
+item_results <- function(counts, totals) {
+  observed <- colSums(totals) > 0
+  scores <- which(observed) - 1
+  counts <- counts[, observed, , drop = FALSE]
+  row <- data.frame(
+    categories = length(scores), n_reference = sum(totals[1, ]), n_focal = sum(totals[2, ]),
+    n_matched = sum(counts), statistic = NA, df = 0, pvalue = NA, q_general = NA, df_general = 0,
+    p_general = NA, q_logrank = NA, p_logrank = NA, odds_ratio = NA, delta = NA, delta_se = NA,
+    smd = NA, smd_se = NA, effect_size = NA,
+    fewest_matched = min(sum(counts[1, , ]), sum(counts[2, , ]))
+  )
+  if (length(scores) < 2 || sum(counts) == 0) {
+    return(row)
+  }
+  sizes <- apply(counts, c(1, 3), sum)
+  means <- apply(counts, c(1, 3), function(n) sum(scores * n)) / sizes
+  variance_of <- function(n) sum(n * (scores - sum(scores * n) / sum(n))^2) / (sum(n) - 1)
+  variances <- apply(counts, 3, function(n) variance_of(colSums(n)))
+
+  harmonic <- sizes[1, ] * sizes[2, ] / colSums(sizes)
+  if (sum(variances) > 0) {
+    correction <- if (length(scores) == 2) diff(scores) / 2 else 0
+    deviation <- max(abs(sum(harmonic * (means[2, ] - means[1, ]))) - correction, 0)
+    Q <- deviation^2 / sum(harmonic * variances)
+    row[c("statistic", "df", "pvalue")] <- c(Q, 1, pchisq(Q, 1, lower.tail = FALSE))
+  }
+  row[c("q_general", "df_general", "p_general")] <- generalized(counts, every_level)
+  row[c("q_logrank", "p_logrank")] <- generalized(counts, logrank_scores)[c(1, 3)]
+  odds <- odds_ratio(counts)
+  row[c("odds_ratio", "delta")] <- c(odds$psi, -2.35 * log(odds$psi))
+  row$delta_se <- 2.35 * sqrt(odds$variance)
+  weights <- sizes[2, ] / sum(sizes[2, ])
+  row$smd <- sum(weights * (means[2, ] - means[1, ]))
+  row$smd_se <- sqrt(sum(weights^2 * variances / harmonic))
+  row$effect_size <- row$smd / sqrt(variance_of(colSums(totals)[observed]))
+  row
+}
+
+dif_class <- function(row, rules) {
+  if (is.na(row$pvalue) || row$fewest_matched < rules$min_group_size) {
+    return("")
+  }
+  if (row$categories == 2) {
+    effect <- row$delta
+    z <- if (is.finite(effect)) (abs(effect) - rules$delta_b) / row$delta_se else Inf
+    small <- abs(effect) < rules$delta_b
+    large <- abs(effect) >= rules$delta_c && z > round(qnorm(1 - rules$alpha), 3)
+  } else {
+    effect <- row$effect_size
+    small <- abs(effect) <= rules$effect_b
+    large <- abs(effect) > rules$effect_c
+  }
+  letter <- if (row$pvalue >= rules$alpha || small) "A" else if (large) "C" else "B"
+  sign <- if (letter == "A") "" else if (effect > 0) "+" else "-"
+  paste0(strrep(letter, min(row$categories - 1, 2)), sign)
+}
+
+# The results of one comparison, from lists with each item's table and totals.
+comparison_results <- function(tables, totals, rules) {
+  rows <- do.call(rbind, Map(item_results, tables, totals))
+  rows$p_adjusted <- p.adjust(rows$pvalue, "BH", n = sum(!is.na(rows$pvalue)))
+  rows$dif_class <- vapply(seq_along(tables), function(i) dif_class(rows[i, ], rules), "")
+  rows[names(rows) != "fewest_matched"]
+}
+
+omnibus_results <- function(counts) {
+  item_scores <- function(totals) t(seq_along(totals) - which.max(totals))
+  tests <- c(generalized(counts, every_level), generalized(counts, item_scores))
+  names(tests) <- outer(c("q_", "df_", "p_"), c("general", "row_means"), paste0)
+  data.frame(n_matched = sum(counts), t(tests))
+}
+
+# Each item's array, from the rows of tables.csv for one pass.
+stored_tables <- function(stored, analysis, comparison, pass) {
+  rows <- stored[stored$analysis == analysis & stored$comparison == comparison & stored$pass == pass, ]
+  groups <- max(rows$group) + 1
+  lapply(split(rows[grep("^n[0-9]+$", names(rows))], rows$item), function(cells) {
+    counts <- aperm(array(as.matrix(cells), c(groups, nrow(cells) / groups, ncol(cells))), c(1, 3, 2))
+    if (pass == 0) matrix(counts, groups) else counts[, , apply(counts, 3, sum) > 0, drop = FALSE]
+  })
+}
+
+# Prints each difference from a reported file, and returns their number.
+count_differences <- function(computed, file) {
+  reported <- read.csv(file, colClasses = "character", na.strings = character(), encoding = "UTF-8")
+  if (nrow(reported) != nrow(computed)) stop(basename(file), " has the wrong number of rows")
+  items <- encodeString(reported$item)
+  shown <- intersect(c("statistic", "pvalue", "delta", "dif_class", "q_general"), names(computed))
+  print(data.frame(item = items, computed[shown]), row.names = FALSE, max = 1e6)
+  differences <- 0
+  for (column in names(computed)) {
+    ours <- computed[[column]]
+    if (is.character(ours)) {
+      same <- ours == reported[[column]]
+    } else {
+      theirs <- suppressWarnings(as.numeric(reported[[column]]))
+      close <- ours == theirs | abs(ours - theirs) <= pmin(1e-7 * abs(ours), 1e-5) + 1e-10
+      same <- ifelse(is.na(ours) | is.na(theirs), is.na(ours) & is.na(theirs), close)
+    }
+    cat(sprintf("%s differs: item %s, column %s\n", basename(file), items[!same], column), sep = "")
+    differences <- differences + sum(!same)
+  }
+  differences
+}
+
+reproduce <- function(folder, output = NA) {
+  stored <- read.csv(file.path(folder, "tables.csv"), colClasses = "numeric")
+  comparisons <- read.csv(file.path(folder, "comparisons.csv"), colClasses = "numeric")
+  results <- do.call(rbind, lapply(seq_len(nrow(comparisons)), function(k) {
+    rules <- comparisons[k, ]
+    of_pass <- function(pass) stored_tables(stored, rules$analysis, rules$comparison, pass)
+    comparison_results(of_pass(rules$passes), of_pass(0), rules)
+  }))
+  if (!is.na(output)) write.csv(results, output, row.names = FALSE, na = "")
+  differences <- count_differences(results, file.path(folder, "results.csv"))
+  omnibus <- do.call(rbind, lapply(unique(stored$analysis[stored$comparison == 0]), function(k) {
+    do.call(rbind, lapply(stored_tables(stored, k, 0, 1), omnibus_results))
+  }))
+  if (!is.null(omnibus)) {
+    differences <- differences + count_differences(omnibus, file.path(folder, "omnibus.csv"))
+  }
+  cat(sprintf("%d rows recomputed in %s: %d differences.\n", nrow(results), R.version.string, differences))
+  differences
+}
+
+if (sys.nframe() == 0L) {
+  script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+  arguments <- commandArgs(trailingOnly = TRUE)
+  folder <- if (length(arguments)) arguments[1] else dirname(gsub("~+~", " ", script, fixed = TRUE))
+  quit(status = as.integer(reproduce(folder, arguments[2]) > 0))
+}
