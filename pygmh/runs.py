@@ -77,17 +77,17 @@ def _read(plan: Plan, planned: PlannedForm, folder: Path) -> tuple[Form, pd.Data
 
 def _check_plan(plan: Plan, folder: Path, on_step: Callable[[str], None]) -> None:
     """Every form is read and checked, and then let go, so that only one is ever in memory."""
-    occurring: dict[Groups, set[str]] = {wanted: set() for wanted in plan.comparisons}
+    occurring: list[tuple[Groups, set[str]]] = [(wanted, set()) for wanted in plan.comparisons]
     for number, planned in enumerate(plan.forms, start=1):
         on_step(f"Checking {number} of {len(plan.forms)}: {planned.label}")
         with _naming(planned):
             form, key = _read(plan, planned, folder)
-            for wanted in plan.comparisons:
-                occurring[wanted] |= form.group_labels(wanted)
+            for wanted, labels in occurring:
+                labels.update(form.group_labels(wanted))
                 if (groups := _present(form, wanted)[0]) is not None:
                     form.sample(groups, plan.settings_of(planned), key)
     # A group may be absent from one form. One that is absent from all is a misspelling.
-    for wanted, labels in occurring.items():
+    for wanted, labels in occurring:
         for label in (wanted.reference, *(wanted.focal or ())):
             if label not in labels:
                 raise InputError(

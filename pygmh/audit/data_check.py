@@ -71,5 +71,6 @@ def _table_problems(recount: Recount, stored: StoredComparison) -> Iterator[str]
         if differing := [
             names[item] for item, table in recounted if sorted(table) != sorted(tables[item])
         ]:
-            yield f"{stored.name}: the data give other tables in pass {number} for {text.listing(differing)}"
+            items = text.listing(differing)
+            yield f"{stored.name}: the data give other tables in pass {number} for {items}"
             return

@@ -1,4 +1,4 @@
-"""`tables.csv` and `comparisons.csv`: a run's counts and class rules, in numbers that R can read."""
+"""`tables.csv` and `comparisons.csv`: a run's counts and class rules, as plain numbers for R."""
 
 import io
 from collections.abc import Iterator

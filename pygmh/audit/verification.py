@@ -201,11 +201,7 @@ def _in_r(run: Path) -> Iterator[str]:
         finished = run_script("reproduce.R", str(run.resolve()), str(output))
         if not output.exists():
             raise InputError(f"R stopped: {finished.stderr.strip()}")
-        rows: Any = (
-            pd.read_csv(output, float_precision="round_trip")
-            .fillna({"dif_class": ""})
-            .to_dict("records")
-        )
+        rows: Any = pd.read_csv(output).fillna({"dif_class": ""}).to_dict("records")
     yield from disagreements("results.csv (in R)", _csv_rows(run / "results.csv"), rows)
     if finished.returncode:
         yield f"reproduce.R reports: {finished.stdout.strip().splitlines()[-1]}"

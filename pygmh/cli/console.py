@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
-from typing import Annotated, NoReturn, ParamSpec
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -13,8 +13,6 @@ from pygmh.errors import InputError
 from pygmh.text import printable
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
-
-Arguments = ParamSpec("Arguments")
 
 
 class Format(StrEnum):
@@ -42,11 +40,11 @@ def notice(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def without_tracebacks(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     """Bad input and the usual accidents end in one message and a telling exit status."""
 
     @wraps(command)
-    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+    def guarded(*arguments: Any, **options: Any) -> None:
         try:
             command(*arguments, **options)
         except InputError as error:
@@ -74,5 +72,5 @@ def _stop(message: str, status: int) -> NoReturn:
 
 def _discard_output() -> None:
     """Python flushes standard output as it exits, which would fail a second time."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.__stdout__ is not None and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())

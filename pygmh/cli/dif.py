@@ -28,6 +28,9 @@ def dif(
         list[str] | None,
         Option(metavar="VALUE", help="May be repeated. [default: every other group]"),
     ] = None,
+    labels: Annotated[
+        Text, Option(metavar="CODE=NAME,...", help="Names for group codes: '0=boys,1=girls'.")
+    ] = None,
     output_format: FormatOption = Format.table,
     out: OutOption = None,
     purification: Annotated[
@@ -36,7 +39,7 @@ def dif(
     missing: Annotated[
         Text,
         Option(
-            help="separate (default) matches people who answered the same items; zero scores a blank 0."
+            help="separate (default) matches people with the same blanks; zero scores a blank 0."
         ),
     ] = None,
     missing_codes: Annotated[
@@ -143,6 +146,8 @@ def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> 
     from pygmh.runs import analyse_file
 
     given = given | {name: split_list(given[name]) for name in _LISTS if name in given}
+    if "labels" in given:
+        given["labels"] = dict(pair.partition("=")[::2] for pair in split_list(given["labels"]))
 
     def part(fields: Any) -> dict[str, Any]:
         return {name: given[name] for name in fields if name in given}

@@ -121,9 +121,7 @@ def power(
     ] = None,
     criterion: Annotated[
         str,
-        Option(
-            help="What --power is the chance of: power (a significant test), flag (class B or C) or class_c."
-        ),
+        Option(help="What to reach: power (a significant test), flag (class B or C) or class_c."),
     ] = "power",
     focal_mean: Annotated[
         float, Option(help="Impact: the focal group's mean ability, in SDs.")

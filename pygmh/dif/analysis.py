@@ -81,6 +81,7 @@ def _compare(sample: Sample, focal: int, is_silent: Flags) -> tuple[Comparison, 
         totals=totals,
         score_counts=_by_group(screening.matching.score, screening.matching, answered),
         level_names=level_names,
+        has_blank_patterns=sample.has_blank_patterns,
         unmatched=np.flatnonzero(chosen)[is_alone],
     )
     return comparison, columns

@@ -71,7 +71,7 @@ class DenseResponses:
 
     def weighted_sum(self, weights: Integers) -> Integers:
         """Each person's sum of scores, with weights indexed `[item, replication]`."""
-        items = weights.any(axis=1)
+        items = np.asarray(weights.any(axis=1))
         codes = self.codes.reshape(self.replications, -1, len(items))
         if items.sum() * 8 < len(items):
             codes, weights = codes[:, :, items], weights[items]
@@ -141,7 +141,7 @@ class DenseResponses:
                 sheared = layer[rows[:, min(value, reach)]]
                 np.copyto(counts[:, value], sheared, where=adds_itself.T[replication])
 
-        item, stratum = np.nonzero(counts.any(axis=1).sum(axis=0, dtype=np.int8).T >= least_groups)
+        item, stratum = np.nonzero(least_groups <= counts.any(axis=1).sum(axis=0, dtype=np.int8).T)
         sizes = np.bincount(item * self.replications + replication[stratum], minlength=wanted.size)
         kept = counts.reshape(groups, self.highest + 1, -1).take(stratum * items + item, axis=2)
         return ItemTables(kept, sizes, block[stratum], score[stratum])
@@ -159,7 +159,9 @@ def _shear_plan(
     strata = compact((cells // groups + shifts).ravel())[0]
     sought = (strata - shifts) * groups + np.arange(groups).reshape(-1, 1, 1)
     source = np.searchsorted(cells, sought)
-    source[np.append(cells, -groups * (reach + 1))[source] != sought] = len(cells)
+    # Past the last cell stands one that nothing seeks.
+    found = np.append(cells, np.iinfo(np.intp).min)[source]
+    source[found != sought] = len(cells)
     can_meet = (source < len(cells)).any(axis=1).sum(axis=0) >= least_groups
     source = source[:, :, can_meet]
 

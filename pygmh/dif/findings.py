@@ -14,7 +14,7 @@ _FEW_MATCHED_SHARE = 0.75
 def group_name(result: Analysis, label: object) -> str:
     """A label that says little alone, such as 1, is shown with its variable."""
     is_word = len(str(label)) > 2 and any(character.isalpha() for character in str(label))
-    return str(label) if is_word else f"{result.names['group']} {label}"
+    return str(label) if is_word else f"{result.names['group']} = {label}"
 
 
 def title(result: Analysis, comparison: Comparison) -> str:
@@ -74,6 +74,8 @@ def matching(result: Analysis, comparison: Comparison) -> str:
     else:
         score = f"{anchors} of the {len(result.items)} items (the anchors) plus the item studied"
     within = f", within each {result.names['by']}" if "by" in result.names else ""
+    if comparison.has_blank_patterns:
+        within += ", among those who answered the same items"
     thick = f", in levels of at least {settings.thick} from each group" if settings.thick else ""
     return f"People were matched on {score}{within}{thick}."
 
@@ -103,8 +105,8 @@ def weaknesses(result: Analysis, comparison: Comparison) -> list[str]:
     found = []
     if comparison.outcome != "converged":
         found.append(
-            "Purification did not converge, so the matching score may still hold items with DIF. "
-            "That can hide DIF in some items and make others seem to have it."
+            "Purification did not converge, so the score on which people were matched may still "
+            "hold items with DIF. That can hide DIF in some items and make others seem to have it."
         )
     anchors = int(comparison.anchors.sum())
     is_purified = result.settings.purification != "none"

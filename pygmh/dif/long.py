@@ -1,6 +1,6 @@
 """Responses that come as one row for each person and item."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ class LongResponses:
     _data: pd.DataFrame
     _score: Hashable
     _person_of_row: Integers
-    _rows_of_item: dict[Hashable, Integers]
+    _rows_of_item: Mapping[Hashable, Integers]
 
     def __getitem__(self, items: Sequence[Hashable]) -> "LongResponses":
         return replace(self, columns=tuple(items))

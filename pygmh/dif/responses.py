@@ -92,7 +92,7 @@ class GivenResponses:
         if self.source.dtype == np.int8 and self.source.flags.c_contiguous:
             return coder.plain_scores(self.source)  # No copy is needed.
         codes = np.empty(self.source.shape, np.int8)
-        for run in runs_of_people(*codes.shape):
+        for run in runs_of_people(self.people, len(self.items)):
             if (plain := coder.plain_scores(self.source[run])) is None:
                 return None
             codes[run] = plain
@@ -120,7 +120,7 @@ def _values(column: "pd.Series[Any]") -> Any:
 def _as_matrix(responses: Any) -> Any:
     try:
         if np.ma.isMaskedArray(responses):
-            responses = responses.astype(np.float64).filled(np.nan)
+            responses = np.ma.filled(responses.astype(np.float64), np.nan)
         array = np.asarray(responses)
     except ValueError:
         raise InputError(

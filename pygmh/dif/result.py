@@ -38,6 +38,8 @@ class Comparison:
     """The people with a response, indexed `[group, final matching score]`."""
     level_names: Floats | None
     """What each level of an external score is called."""
+    has_blank_patterns: bool
+    """Whether blanks separated the people into blocks."""
     unmatched: Integers
     """The positions of the people whose block has nobody from the other group."""
 

@@ -30,11 +30,12 @@ class Sample:
     key: dict[str, str] | None
     first_anchors: Flags
     block: Integers
+    has_blank_patterns: bool
     totals: Integers
     """Indexed `[group, item score, item]`."""
 
     def screening(self, groups: Sequence[int]) -> tuple[Screening, Flags, Floats | None]:
-        """A screening of these groups, who is in it, and the names of an external score's levels."""
+        """These groups' screening, who is in it, and the names of an external score's levels."""
         renumber = np.full(len(self.people.groups) + 1, -1, np.int8)
         renumber[list(groups)] = range(len(groups))
         group = renumber[self.people.group]
@@ -42,7 +43,8 @@ class Sample:
         block = self.block
         if not chosen.all():
             group, block = group[chosen], compact(block[chosen])[1]
-        names, score = None, np.zeros(len(group), np.intp)
+        names = None
+        score: Integers = np.zeros(len(group), np.intp)
         if self.people.match is not None:
             names, score = external_levels(self.people.match[chosen], self.settings.match_levels)
         screening = Screening(
@@ -81,10 +83,13 @@ def check_sample(
     block: Integers = np.zeros(given.people, np.intp)
     if match is None:
         block = blocks_by_blanks(scored, anchors, people.group >= 0)
+    has_patterns = bool(block.any())
     if people.by is not None:
         block = compact((people.by + 1) * (block.max() + 1) + block)[1]
     totals = np.swapaxes(histogram[:, 1:], 0, 1).astype(np.intp)
-    return Sample(given.items, scored, people, settings, answers, anchors, block, totals)
+    return Sample(
+        given.items, scored, people, settings, answers, anchors, block, has_patterns, totals
+    )
 
 
 def _key_by_name(key: Any, items: Sequence[Hashable]) -> dict[str, str] | None:

@@ -114,7 +114,8 @@ class SparseResponses:
 def _ranges(bounds: Integers, which: Integers) -> Integers:
     """The positions from `bounds[k]` up to `bounds[k + 1]`, for each k in turn."""
     starts, lengths = bounds[which], bounds[which + 1] - bounds[which]
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    offsets = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(np.arange(lengths.sum()) + offsets)
 
 
 def _count(where: tuple[Integers, Integers, Integers], shape: tuple[int, int, int]) -> Integers:

@@ -9,7 +9,7 @@ from pygmh import limits
 from pygmh.arrays import Floats, ratio
 from pygmh.dif.item_tables import ItemTotals
 from pygmh.tables import effects
-from pygmh.tables.batched import SideScores, Tests, gmh_tests
+from pygmh.tables.batched import Tests, gmh_tests
 from pygmh.tables.quadratic import chi_square_pvalue
 from pygmh.tables.stack import TableStack
 
@@ -63,7 +63,7 @@ def generalized_tests(stack: TableStack, totals: ItemTotals, scores: str | None)
             df[tables] = ~np.isnan(statistic[tables])
             pvalue[tables] = chi_square_pvalue(statistic[tables], 1)
         elif scores or len(stack.counts) * observed.sum() <= limits.CELLS_IN_A_STRATUM:
-            values: SideScores = np.flatnonzero(observed) * 1.0 if scores == "values" else scores
+            values = np.flatnonzero(observed).astype(np.float64) if scores == "values" else scores
             statistic[tables], df[tables], pvalue[tables] = gmh_tests(alike, column_scores=values)
     return Tests(statistic, df, pvalue)
 

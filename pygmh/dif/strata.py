@@ -34,7 +34,7 @@ def external_levels(scores: Floats, levels: int) -> tuple[Floats, Integers]:
     # A score above the k-th quantile is in a higher level, so equal scores stay together.
     edges = np.sort(scores)[np.arange(1, levels) * (len(scores) - 1) // levels]
     used, level = compact(np.searchsorted(edges, scores))
-    return used + 1.0, level
+    return used.astype(np.float64) + 1, level
 
 
 def thickened(tables: ItemTables, least: int) -> ItemTables:
@@ -44,7 +44,7 @@ def thickened(tables: ItemTables, least: int) -> ItemTables:
     """
     table = tables.table_of_stratum
     is_first = (np.diff(table, prepend=-1) != 0) | (np.diff(tables.block, prepend=-1) != 0)
-    start = np.flatnonzero(is_first)
+    start: Integers = np.flatnonzero(is_first)
     stop = np.append(start[1:], len(table))[: len(start)]
     before = np.pad(np.cumsum(tables.counts, axis=2), [(0, 0), (0, 0), (1, 0)])
     people_before = before.sum(axis=1)

@@ -25,15 +25,15 @@ _DELIMITERS = ",;\t| "
 
 
 class _Layout(NamedTuple):
-    """Layouts compare by their first four fields, and the greatest is the file's."""
-
-    expected_names: int
-    is_rectangular: bool
-    is_not_spaced: bool
-    width: int
+    merit: tuple[int, ...]
+    """The layout with the greatest merit is the file's."""
     delimiter: str
     header: list[str]
     header_end: int
+
+    @property
+    def width(self) -> int:
+        return len(self.header)
 
 
 def read_delimited(path: Path, choose: Chooser, expected: Collection[str]) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def read_delimited(path: Path, choose: Chooser, expected: Collection[str]) -> pd
     layouts = [layout for each in _DELIMITERS if (layout := _layout(top, each, expected))]
     if not layouts:
         raise InputError(f"{path} holds no table. Save it again as CSV, with a header row.")
-    layout = max(layouts, key=lambda candidate: candidate[:4])
+    layout = max(layouts, key=lambda candidate: candidate.merit)
     positions = chosen_positions(layout.header, choose, str(path))
     body = itertools.chain(top[layout.header_end :], text)
     frame = frame_from_rows(_checked_rows(body, layout, path), positions, str(path))
@@ -65,10 +65,9 @@ def _layout(lines: list[str], delimiter: str, expected: Collection[str]) -> _Lay
     position, found = find_header(rows, expected)
     header = rows[position]
     is_rectangular = 1 < len(header) == statistics.mode(widths)
-    is_not_spaced = delimiter != " "
-    return _Layout(
-        found, is_rectangular, is_not_spaced, len(header), delimiter, header, ends[position]
-    )
+    # Decimal commas can make the data rectangular too, but not from the header down.
+    merit = (found, is_rectangular, delimiter != " ", -position, len(header))
+    return _Layout(merit, delimiter, header, ends[position])
 
 
 def _checked_rows(lines: Iterable[str], layout: _Layout, path: Path) -> Iterator[Row]:

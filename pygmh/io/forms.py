@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pygmh.dif.long import LongResponses, long_responses
 from pygmh.dif.sample import Sample, check_sample
-from pygmh.dif.settings import Settings, Spellings
+from pygmh.dif.settings import Settings, Spellings, one_or_many
 from pygmh.errors import InputError
 from pygmh.io.fixed_width import split_answers
 from pygmh.io.item_spec import select_items, split_list
 from pygmh.io.read import read_columns
-from pygmh.io.values import as_labels, as_numbers_if_possible
+from pygmh.io.values import as_labels, as_numbers_if_possible, recoded
 from pygmh.labels import find_levels, spelling
 from pygmh.models import Model
 
@@ -40,6 +40,25 @@ class Groups(Model):
     group: Name
     reference: Name
     focal: Spellings | None = None
+    labels: dict[Name, Name] = Field(default_factory=dict)
+    """Names for the file's group codes. Codes that get one name form one group."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_labels(cls, given: Any) -> Any:
+        """The reference and focal groups may be given by code or by name."""
+        if not (isinstance(given, dict) and isinstance(given.get("labels"), dict)):
+            return given
+        names = {spelling(code): spelling(name) for code, name in given["labels"].items()}
+        for name in names.values():
+            if not name or names.get(name, name) != name:
+                raise ValueError(f"The label {name!r} is empty or is also a code. Choose another.")
+        renamed = dict(given)
+        if "reference" in given:
+            renamed["reference"] = names.get(spelling(given["reference"]), given["reference"])
+        if given.get("focal") is not None:
+            renamed["focal"] = [names.get(spelling(x), x) for x in one_or_many(given["focal"])]
+        return renamed
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +71,10 @@ class Form:
     decimal: str
 
     def group(self, groups: Groups) -> "pd.Series[Any]":
-        return as_labels(self.people[groups.group], [groups.reference, *(groups.focal or ())])
+        column = self.people[groups.group]
+        if groups.labels:
+            column = recoded(column, lambda code: groups.labels.get(spelling(code), code))
+        return as_labels(column, [groups.reference, *(groups.focal or ())])
 
     def group_labels(self, groups: Groups) -> set[str]:
         levels = find_levels(self.group(groups), repr(groups.group))

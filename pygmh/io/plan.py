@@ -41,7 +41,7 @@ class Plan(Model):
         label, times = Counter(form.label for form in self.forms).most_common(1)[0]
         if times > 1:
             raise ValueError(f"{times} forms are called {label!r}. Give each its own name.")
-        if len(set(self.comparisons)) < len(self.comparisons):
+        if len(set(map(repr, self.comparisons))) < len(self.comparisons):
             raise ValueError("A comparison is listed twice. Remove one.")
         return self
 

@@ -75,7 +75,9 @@ def read_items(path: Path) -> tuple[list[str], list[Item]]:
         return known
 
     table = read_columns(path, [], parameters).rename(columns=str.lower)
-    steps = sorted((name for name in table if name[0] == "b"), key=lambda name: int(name[1:] or 0))
+    steps = sorted(
+        (name for name in table.columns if name[0] == "b"), key=lambda name: int(name[1:] or 0)
+    )
     names, items = [], []
     for number, row in enumerate(table.to_dict("records"), start=1):
         names.append(spelling(name) if pd.notna(name := row.pop("item", number)) else str(number))

@@ -20,7 +20,7 @@ def as_labels(column: "pd.Series[Any]", named: Iterable[object] = ()) -> "pd.Ser
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column
     missing = _MISSING_LABELS - {spelling(label) for label in named}
-    return _recoded(column, lambda x: Blank(spelling(x)) if spelling(x) in missing else x)
+    return recoded(column, lambda x: Blank(spelling(x)) if spelling(x) in missing else x)
 
 
 def as_numbers_if_possible(column: "pd.Series[Any]", decimal: str) -> "pd.Series[Any]":
@@ -39,10 +39,10 @@ def as_numbers_if_possible(column: "pd.Series[Any]", decimal: str) -> "pd.Series
     is_logical = any(spelling(label).isalpha() for label in labels)
     if is_logical or any(isinstance(number, str) for number in numbers.values()):
         return column
-    return _recoded(column, lambda label: numbers.get(label, label))
+    return recoded(column, lambda label: numbers.get(label, label))
 
 
-def _recoded(column: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
+def recoded(column: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
     values = pd.Categorical(column)
     positions, categories = pd.factorize(np.fromiter(map(change, values.categories), object))
     codes = np.append(positions, -1)[values.codes]

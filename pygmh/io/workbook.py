@@ -28,7 +28,7 @@ def read_workbook(
         sheets = {
             name: rows
             for name in (names if sheet is None else [sheet])
-            if (rows := workbook.get_sheet_by_name(name).to_python())
+            if (rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python())
         }
     if not sheets:
         raise InputError(f"{path} has no data{f' in the sheet {sheet!r}' * bool(sheet)}.")

@@ -23,9 +23,13 @@ def csv_text(value: str) -> str:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    safe = frame.astype(object).map(lambda x: csv_text(x) if isinstance(x, str) else x)
-    counts = {name: frame[name] for name in frame.select_dtypes("number")}
-    return safe.assign(**counts).to_csv(index=False, lineterminator="\n")
+    safe = {
+        str(name): pd.Series(
+            [csv_text(x) if isinstance(x, str) else x for x in column], dtype=object
+        )
+        for name, column in frame.items()
+    }
+    return pd.DataFrame(safe).to_csv(index=False, lineterminator="\n")
 
 
 def to_json(content: Any) -> str:

@@ -118,16 +118,23 @@ def plot_score_distributions(result: Analysis, focal: object = None) -> Figure:
             axes.plot(scores, counts / counts.sum(), markersize=3, **style)
         else:
             axes.plot([], **style)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.25 * axes.get_ylim()[1])  # Room for the legend.
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     label_axes(axes, _score_name(result), "Share of the group")
-    axes.legend(axes.lines, _names(result, comparison), frameon=False, fontsize=9)
+    axes.legend(
+        axes.lines,
+        _names(result, comparison),
+        frameon=False,
+        fontsize=9,
+        ncols=2,
+        loc="upper right",
+    )
     return plot.finished()
 
 
 def plot_item(result: Analysis, item: object, focal: object = None) -> Figure:
-    """Both groups' mean scores by matching score, and their shares of a polytomous item's scores."""
+    """Both groups' mean scores by matching score, and for a polytomous item each score's share."""
     comparison = result.comparison(focal)
     position = position_of(item, result.items, "item", "this result")
     profile, names = item_profile(comparison, position), _names(result, comparison)

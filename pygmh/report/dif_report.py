@@ -1,13 +1,13 @@
 """The page for a fairness committee."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from pygmh.dif import findings
 from pygmh.dif.presentation import DifResult
+from pygmh.dif.profiles import item_profile
 from pygmh.dif.result import Comparison
 from pygmh.io.run import Run, settings_as_text
 from pygmh.report import dif_plots
@@ -40,7 +40,7 @@ class _Section:
     def counts(self) -> dict[str, int]:
         return findings.class_counts(findings.rows_of(self.result, self.comparison))
 
-    @property
+    @cached_property
     def flagged(self) -> list[dict[Any, Any]]:
         rows = findings.flagged(findings.rows_of(self.result, self.comparison))
         return [row | self._in_words(row) for row in rows.to_dict("records")]
@@ -52,19 +52,23 @@ class _Section:
 
     def _in_words(self, row: dict[Any, Any]) -> dict[str, Any]:
         position = self.result.items.index(row["item"])
-        scores = np.flatnonzero(self.comparison.totals.observed[:, position])
-        if len(scores) == 2:
-            points = 100 * abs(row["smd"]) / (scores[1] - scores[0])
-            way = "more" if row["smd"] > 0 else "less"
-            gap = f"got the higher score {points:.1f} percentage points {way} often"
+        profile = item_profile(self.comparison, position)
+        lowest, highest = profile.scores[[0, -1]]
+        if len(profile.scores) == 2:
+            reference, focal = (f"{share:.0%}" for share in profile.shares[:, 1])
+            gap = f"{focal} of {self.names[0]} scored {highest}, "
+            gap += f"against {reference} of {self.names[1]}"
         else:
-            way = "higher" if row["smd"] > 0 else "lower"
-            gap = f"scored {abs(row['smd']):.2f} points {way} (of {scores[0]} to {scores[-1]})"
+            reference, focal = (f"{mean:.2f}" for mean in profile.shares @ profile.scores)
+            gap = (
+                f"{self.names[0]} averaged {focal}, against {reference} for {self.names[1]} "
+                f"(scores run from {lowest} to {highest})"
+            )
         return {
             "id": f"item-{self.number}-{position}",
             "size": "large" if row["dif_class"].startswith("C") else "moderate",
             "favours": findings.favoured_and_not(self.result, self.comparison, row["dif_class"])[0],
-            "gap": f"{self.names[0]} {gap}",
+            "gap": gap,
         }
 
 

@@ -47,8 +47,9 @@ def _paragraphs(result: PowerResult) -> list[str]:
     if result.n_focal is None:
         best = curve.loc[curve["measure"] == result.criterion, "rate"].max()
         return [
-            f"No focal group of up to {curve['n_focal'].max():,} people gives a {result.target:.0%} "
-            f"chance of {event}; the best was {best:.0%}. The reference group or the DIF is too small.",
+            f"No focal group of up to {curve['n_focal'].max():,} people gives a "
+            f"{result.target:.0%} chance of {event}; the best was {best:.0%}. "
+            "The reference group or the DIF is too small.",
             setting,
         ]
     rates = curve[curve["n_focal"] == result.n_focal].set_index("measure")["rate"]

@@ -1,6 +1,7 @@
 """Plots of simulated rates."""
 
 import itertools
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -29,10 +30,10 @@ def plot_study(design: Design, rates: pd.DataFrame) -> Figure:
         axes = plot.add_subplot(down, across, number)
         groups = rows.groupby(series, sort=False) if series else [(("rate",), rows)]
         for ((name,), points), (colour, marker) in zip(groups, itertools.cycle(_STYLES)):
-            style = {"color": colour, "marker": marker, "label": printable(name)}
+            style: dict[str, Any] = {"color": colour, "marker": marker, "label": printable(name)}
             axes.errorbar(
                 points["x"], points["rate"], 2 * points["se"], ls="", ms=4, lw=0.7, **style
-            )  # type: ignore[arg-type]
+            )
         if has_printed:
             axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
         axes.set_title(printable(" ".join(map(str, (*apart, *levels)))), fontsize=10)

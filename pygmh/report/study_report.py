@@ -43,7 +43,8 @@ def _method(design: Design, rates: pd.DataFrame) -> str:
     precision = f" The largest Monte Carlo standard error is {error:.3f}." * bool(pd.notna(error))
     return (
         f"{text.counted(len(design.cells), 'cell')} of "
-        f"{text.counted(design.replications, 'replication')}, seed {design.seed}.{precision}{printed}"
+        f"{text.counted(design.replications, 'replication')}, seed {design.seed}."
+        f"{precision}{printed}"
     )
 
 
@@ -63,8 +64,8 @@ def _remarks(design: Design, rates: pd.DataFrame) -> list[str]:
     remarks = []
     if len(robust := _bradley(design, rates).dropna()):
         remarks.append(
-            f"Bradley's liberal criterion ({0.5 * design.alpha:g} to {1.5 * design.alpha:g}) is met "
-            f"by {robust.sum()} of the {len(robust)} Type I error rates."
+            f"Bradley's liberal criterion ({0.5 * design.alpha:g} to {1.5 * design.alpha:g}) "
+            f"is met by {robust.sum()} of the {len(robust)} Type I error rates."
             + " A star marks the others."
             * (not robust.all())
         )

@@ -51,7 +51,7 @@ class Contrasts:
     """Whether every contrast among the levels is a combination of these."""
 
     def in_stable_basis(self) -> "Contrasts":
-        """The same hypothesis with one row for each level, so that rare levels keep their digits."""
+        """The same hypothesis with a row for each level, so that rare levels keep their digits."""
         if not self.spans_all:
             return self
         strata, _, levels = self.matrices.shape

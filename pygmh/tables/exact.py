@@ -68,7 +68,7 @@ class _FirstCellSum:
         self._margins, self._repeats = np.unique(margins, axis=0, return_counts=True)
 
     def _strata(self, log_odds: float) -> list[_Distribution]:
-        return [_hypergeometric(*margins, log_odds) for margins in self._margins.tolist()]
+        return [_hypergeometric(n1, n2, m1, log_odds) for n1, n2, m1 in self._margins.tolist()]
 
     def mean(self, log_odds: float) -> float:
         means = [stratum.outcomes @ stratum.probabilities for stratum in self._strata(log_odds)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pygmh import text
 from pygmh.errors import require_probability
-from pygmh.tables.contrasts import HYPOTHESES, Scores, UnorderedLevelsError
+from pygmh.tables.contrasts import HYPOTHESES, Contrasts, Scores, UnorderedLevelsError
 from pygmh.tables.diagnostics import breslow_day_test, mantel_fleiss
 from pygmh.tables.estimators import common_odds_ratio, common_risk_difference, common_risk_ratio
 from pygmh.tables.gmh import gmh_test
@@ -99,7 +99,7 @@ def summarize_table(
     """
     require_probability("confidence_level", confidence_level)
     checked = as_two_by_two(table, "The exact test") if exact else as_table(table)
-    rows = []
+    rows, scoring = [], []
     for hypothesis, asked in HYPOTHESES.items():
         try:
             test = gmh_test(
@@ -112,6 +112,8 @@ def summarize_table(
             rows.append(undefined_test(hypothesis, asked.label, str(unordered)).tidy_row())
             continue
         rows.append(test.tidy_row())
+        scoring += _describe_scores(checked.rows, row_scores, test.row_contrasts)
+        scoring += _describe_scores(checked.columns, column_scores, test.column_contrasts)
         if resamples is not None:
             rows.append(resampled(test, resamples, seed).tidy_row())
 
@@ -119,10 +121,7 @@ def summarize_table(
     if checked.shape[:2] == (2, 2):
         rows += _two_by_two_rows(checked, confidence_level, exact, zero_correction)
         by_stratum = _by_stratum(checked, confidence_level)[by_stratum.columns]
-    scores = _describe_scores(checked.rows, row_scores) + _describe_scores(
-        checked.columns, column_scores
-    )
-    return TableSummary(checked, by_stratum, tidy_frame(rows), scores)
+    return TableSummary(checked, by_stratum, tidy_frame(rows), tuple(dict.fromkeys(scoring)))
 
 
 def _two_by_two_rows(
@@ -165,18 +164,16 @@ def _by_stratum(table: LabelledTable, confidence_level: float) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def _describe_scores(axis: Axis, scores: Any) -> tuple[str, ...]:
-    if len(axis.levels) < 3 or (axis.scores is None and not isinstance(scores, dict)):
-        return ()
-    if isinstance(scores, str):
-        return (f"Scores of {axis.name}: {scores}, in the order {text.listing(axis.levels)}.",)
-    if not isinstance(scores, dict):
-        scores = dict(zip(axis.levels, axis.scores if scores is None else scores, strict=True))  # type: ignore[arg-type]
+def _describe_scores(axis: Axis, given: Scores, used: Contrasts) -> list[str]:
+    if len(axis.levels) < 3 or used.scores is None or not len(used.scores):
+        return []
+    if isinstance(given, str):
+        return [f"Scores of {axis.name}: {given}, in the order {text.listing(axis.levels)}."]
     pairs = [
-        f"{score:g}" if level == score else f"{level} = {score:g}"
-        for level, score in scores.items()
+        f"{level}" if level == score else f"{level} = {score:g}"
+        for level, score in zip(axis.levels, used.scores[0], strict=True)
     ]
-    return (f"Scores of {axis.name}: {text.listing(pairs)}.",)
+    return [f"Scores of {axis.name}: {text.listing(pairs)}."]
 
 
 def _test_line(row: dict[Any, Any]) -> str:

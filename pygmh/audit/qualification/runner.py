@@ -64,7 +64,8 @@ class Qualification:
             if c.mode == "not run" and c.group.startswith("live ")
         ]
         return (
-            f"Validation {'passed' if self.passed else 'FAILED'}. Checks passed: {counts['passed']:,} "
+            f"Validation {'passed' if self.passed else 'FAILED'}. "
+            f"Checks passed: {counts['passed']:,} "
             f"({modes['live']:,} live and {modes['recorded']:,} against recorded values). "
             f"Failed: {counts['failed']:,}. Not run: {counts['not_run']:,}."
             + f" Recorded output stood in for {text.listing(absent)}, which did not run here."

@@ -1,0 +1,61 @@
+"""What `tests/` and `validation/` share: seeded properties, and what happens without R or data."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+from pygmh import r
+from pygmh.bundled import DEMO
+from pygmh.cli.main import app
+
+SHARED = Path(__file__).resolve().parents[1] / "shared"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("PYGMH_EXAMPLES", "60")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+NEEDS = {
+    "r": (r.is_available, "R with rpy2 is not installed; recorded R output is used instead"),
+    "shared": ((SHARED / "data").is_dir, "the real data in ../shared are absent"),
+    "browser": (lambda: shutil.which("chromedriver"), "Chromium and ChromeDriver are absent"),
+}
+
+
+def pytest_runtest_setup(item):
+    for marker, (is_present, reason) in NEEDS.items():
+        if item.get_closest_marker(marker) and not is_present():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture
+def shared():
+    return SHARED
+
+
+@pytest.fixture
+def demo():
+    return pd.read_csv(DEMO)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run the command in an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        finished = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert finished.exit_code == status, finished.output
+        return finished
+
+    return run

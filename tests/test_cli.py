@@ -1,0 +1,123 @@
+import inspect
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+import pygmh
+from pygmh.bundled import DEMO
+from pygmh.cli.dif import dif
+
+DIF = ["dif", DEMO, "--items", "Q*", "--group", "group", "--reference", "North"]
+PROGRAM = [sys.executable, "-m", "pygmh"]
+
+
+def test_the_demo_leads_with_what_a_person_needs(cli):
+    lines = cli("demo").stdout.splitlines()
+    opening = "\n".join(lines[:10])
+    for words in ("South (focal, 694", "Left out: 6", "against South: Q4 (C-)", "converged"):
+        assert words in opening
+    assert max(map(len, lines)) <= 100
+
+
+def test_every_keyword_of_detect_dif_is_an_option():
+    keywords = set(inspect.signature(pygmh.detect_dif).parameters) - {"responses"}
+    assert keywords <= set(inspect.signature(dif).parameters)
+
+
+def test_json_is_valid_and_keeps_full_precision(cli, demo):
+    demo = demo.assign(Q1=1, Q2=(demo["group"] == "North") * demo["Q2"])
+    demo.to_csv("odd.csv", index=False)
+    printed = cli("dif", "odd.csv", *DIF[2:], "--format", "json").stdout
+    rows = json.loads(printed, parse_constant=pytest.fail)["table"]
+    expected = pygmh.detect_dif(demo.filter(like="Q"), demo["group"], reference="North").table
+    assert (rows[0]["statistic"], rows[1]["delta"]) == (None, "-Infinity")
+    assert rows[2]["delta"] == expected["delta"][2]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--group", "gorup"], "Did you mean 'group'"),
+        (["--reference", "Norht"], "Did you mean 'North'"),
+        (["--items", "Q1:Q21"], "Nothing is named 'Q21'"),
+        (["--items", "Q9:Q1"], "runs backwards"),
+        (["--items", "*"], "'group' describes people"),
+        (["--items", "id,Q*"], "looks like an id"),
+        (["--group", "id"], "id"),
+        (["--anchor", "X*"], "list of anchors"),
+        (["--missing", "drop"], "'separate' or 'zero'"),
+        (["--delta-thresholds", "1"], "delta_thresholds"),
+        (["--preset", "naep", "--purification", "iterative"], "preset naep sets"),
+        (["--key", "absent.csv"], "no file absent.csv"),
+        (["--out", DEMO], "is a file"),
+    ],
+)
+def test_bad_input_gets_one_message(cli, options, words):
+    finished = cli(*DIF, *options, status=2)
+    assert words in finished.stderr
+    assert (finished.stdout, finished.stderr.count("\n")) == ("", 1)
+
+
+def test_an_earlier_run_is_never_overwritten(cli):
+    cli(*DIF, "--out", "run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    assert "never overwrites" in cli(*DIF, "--missing", "zero", "--out", "run", status=2).stderr
+    assert before == {path: path.read_bytes() for path in Path("run").iterdir()}
+    cli(*DIF, "--out", "again")
+    assert Path("again/results.csv").read_bytes() == before[Path("run/results.csv")]
+
+
+@pytest.mark.parametrize(
+    ("accident", "status"), [(KeyboardInterrupt, 130), (OSError(28, "No space left on device"), 2)]
+)
+def test_an_interrupted_run_leaves_nothing(cli, accident, status):
+    rename, renamed = Path.rename, []
+
+    def fail_at_the_third(path, target):
+        renamed.append(target)
+        if len(renamed) == 3:
+            raise accident
+        return rename(path, target)
+
+    with mock.patch.object(Path, "rename", fail_at_the_third):
+        cli(*DIF, "--out", "run", status=status)
+    assert not Path("run").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no always-full device")
+def test_a_full_disk():
+    with Path("/dev/full").open("w") as full:
+        finished = subprocess.run(
+            [*PROGRAM, "demo"], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert finished.returncode == 2
+    assert finished.stderr.startswith("Error: No space left")
+    assert finished.stderr.count("\n") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="closed pipes are reported differently")
+def test_a_closed_pipe_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    finished = subprocess.run([*PROGRAM, "demo"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (finished.returncode, finished.stderr) == (141, b"")
+
+
+@pytest.mark.slow
+def test_help_imports_nothing_heavy():
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stderr
+    assert "typer" in imports
+    assert not {"numpy", "pandas", "pydantic"} & {line.split()[-1] for line in imports.splitlines()}
