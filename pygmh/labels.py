@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh import limits
-from pygmh.arrays import Flags, Integers, compact
+from pygmh.arrays import Flags, Integers
 from pygmh.errors import InputError, suggestion
 
 _WHOLE_WITH_DECIMALS = re.compile(r"(-?\d+)(\.0+|,00?)")
@@ -61,9 +61,9 @@ def distinct_values(values: Any) -> tuple[Integers, list[Any]]:
     """Each value's position among the distinct ones (-1 if missing), and those that occur."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         categorical = pd.Categorical(values)
-        used, positions = compact(categorical.codes.astype(np.intp) + 1)
-        categories = categorical.categories[used[used > 0] - 1]
-        return positions - int(0 in used), categories.tolist()
+        if np.count_nonzero(pd.unique(categorical.codes) >= 0) < len(categorical.categories):
+            categorical = categorical.remove_unused_categories()
+        return categorical.codes, categorical.categories.tolist()
     try:
         codes, distinct = pd.factorize(values)
     except TypeError as error:

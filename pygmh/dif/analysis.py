@@ -33,7 +33,7 @@ def analyse(sample: Sample) -> DifResult:
         columns[name] = np.concatenate([statistics[name] for _, statistics in compared])
     silent = {"no response to any item": np.flatnonzero(is_silent & (people.group >= 0))}
     return DifResult(
-        table=pd.DataFrame(columns),
+        table=pd.DataFrame(columns, copy=False),
         items=sample.items,
         reference=reference,
         comparisons=comparisons,

@@ -37,18 +37,21 @@ class Coder:
         """The fast way, for a NumPy array of nothing but blanks and possible scores."""
         if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
             return None
-        highest = np.fmax.reduce(values, axis=None, initial=0)
-        if highest > limits.ITEM_SCORE or np.fmin.reduce(values, axis=None, initial=0) < 0:
-            return None
         with np.errstate(invalid="ignore"):
             codes = values.astype(np.int8, copy=False)
+        is_blank = np.isnan(values) if values.dtype.kind == "f" else False
+        if codes is not values and not ((codes == values) | is_blank).all():
+            return None
         if values.dtype.kind == "f":
-            is_blank = np.isnan(values)
-            if not ((codes == values) | is_blank).all():
-                return None
-            codes[is_blank] = self.blank
+            codes *= ~np.asarray(is_blank)
+        # Read as unsigned, a negative score is above every limit, so one maximum checks both ends.
+        highest = int(codes.view(np.uint8).max(initial=0))
+        if highest > limits.ITEM_SCORE:
+            return None
+        if values.dtype.kind == "f" and self.blank == BLANK:
+            codes -= is_blank
         if any(isinstance(code, float) and 0 <= code <= highest for code in self._declared):
-            meanings = [self._declared.get(score, score) for score in range(int(highest) + 1)]
+            meanings = [self._declared.get(score, score) for score in range(highest + 1)]
             recoded: Codes = np.array([*meanings, BLANK], np.int8)[codes]
             return recoded
         return codes

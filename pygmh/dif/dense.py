@@ -13,7 +13,7 @@ from pygmh.dif.coding import BLANK, Codes
 from pygmh.dif.item_tables import ItemTables, Matching, enforce_cells
 
 # Small enough to stay in the processor's cache, and for 16-bit counts.
-_RESPONSES_AT_ONCE = 500_000
+_RESPONSES_AT_ONCE = 1_000_000
 _PEOPLE_AT_ONCE = 65_535
 
 
@@ -58,12 +58,13 @@ class DenseResponses:
         pattern: Integers = np.zeros(len(self.codes), np.intp)
         if not self._has_gaps:
             return pattern, np.zeros(len(pattern), bool)
-        bits = np.zeros((len(pattern), -(-int(items.sum()) // 64) * 8), np.uint8)
+        words = np.empty((len(pattern), -(-len(items) // 64)), np.uint64)
         for run in runs_of_people(*self.codes.shape):
-            codes = self.codes[run] if items.all() else self.codes[run].compress(items, axis=1)
-            packed = np.packbits(codes == BLANK, axis=1)
-            bits[run, : packed.shape[1]] = packed
-        words = bits.view(np.uint64)
+            # Padding each person to whole words lets all the bits be packed in one flat sweep.
+            is_blank = np.zeros((len(words[run]), 64 * words.shape[1]), bool)
+            np.equal(self.codes[run], BLANK, out=is_blank[:, : len(items)])
+            words[run] = np.packbits(is_blank).view(np.uint64).reshape(len(is_blank), -1)
+        words &= np.packbits(np.pad(items, (0, -len(items) % 64))).view(np.uint64)
         for word in words.T:
             numbers, distinct = pd.factorize(word, sort=True)
             pattern = compact(pattern * len(distinct) + numbers)[1]
@@ -79,7 +80,7 @@ class DenseResponses:
         factors = weights.T[:, :, np.newaxis].astype(np.float32)
         sums = np.empty(codes.shape[:2], np.intp)
         for run in runs_of_people(codes.shape[1], max(len(weights), 1)):
-            scores = np.maximum(codes[:, run], np.int8(0)) if self._has_gaps else codes[:, run]
+            scores = codes[:, run] * (codes[:, run] > 0) if self._has_gaps else codes[:, run]
             sums[:, run] = (scores.astype(np.float32) @ factors)[:, :, 0]
         return sums.ravel()
 

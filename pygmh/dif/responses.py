@@ -24,6 +24,7 @@ Responses: TypeAlias = DenseResponses | SparseResponses
 # The layout never changes a result. A list is faster below about this share of responses given.
 _SPARSE_SHARE = 0.1
 _ITEMS_TRANSPOSED_AT_ONCE = 16
+_WIDEST_SLICED = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +88,17 @@ class GivenResponses:
         return float(some_items.notna().to_numpy().mean())
 
     def _at_once(self, coder: Coder) -> Codes | None:
-        if not isinstance(self.source, np.ndarray):
+        """Numbers are coded a run of people at a time, which suits any layout in memory."""
+        source = self.source
+        is_frame = isinstance(source, pd.DataFrame)
+        if isinstance(source, LongResponses) or (is_frame and not _is_plain(source)):
             return None
-        if self.source.dtype == np.int8 and self.source.flags.c_contiguous:
-            return coder.plain_scores(self.source)  # No copy is needed.
-        codes = np.empty(self.source.shape, np.int8)
+        if not is_frame and source.dtype == np.int8 and source.flags.c_contiguous:
+            return coder.plain_scores(source)  # No copy is needed.
+        codes = np.empty((self.people, len(self.items)), np.int8)
         for run in runs_of_people(self.people, len(self.items)):
-            if (plain := coder.plain_scores(self.source[run])) is None:
+            values = source.iloc[run].to_numpy() if is_frame else source[run]
+            if (plain := coder.plain_scores(values)) is None:
                 return None
             codes[run] = plain
         return codes
@@ -111,6 +116,12 @@ class GivenResponses:
             for run in runs_of_people(*codes.shape):
                 columns[run] = buffer[: columns.shape[1], run].T
         return codes
+
+
+def _is_plain(frame: pd.DataFrame) -> bool:
+    """Slicing rows costs time for each column, so a very wide frame goes item by item."""
+    is_numeric = (isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes)
+    return frame.shape[1] <= _WIDEST_SLICED and all(is_numeric)
 
 
 def _values(column: "pd.Series[Any]") -> Any:

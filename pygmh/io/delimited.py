@@ -45,6 +45,7 @@ def read_delimited(path: Path, choose: Chooser, expected: Collection[str]) -> pd
     layout = max(layouts, key=lambda candidate: candidate.merit)
     positions = chosen_positions(layout.header, choose, str(path))
     body = itertools.chain(top[layout.header_end :], text)
+    del text  # The chain lets go of the file's bytes when it ends, before the columns are built.
     frame = frame_from_rows(_checked_rows(body, layout, path), positions, str(path))
     frame.attrs["decimal"] = "," if layout.delimiter == ";" else "."
     return frame

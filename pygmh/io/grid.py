@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,7 +57,8 @@ def frame_from_rows(rows: Iterable[Row], positions: dict[str, int], file: str) -
     vocabulary: dict[Any, int] = defaultdict(itertools.count().__next__)
     vocabulary[""]  # An empty cell is number 0.
     wanted = list(positions.values())
-    cells = itertools.chain.from_iterable(map(row.__getitem__, wanted) for row in rows)
+    picked = map(itemgetter(*wanted), rows)
+    cells = picked if len(wanted) == 1 else itertools.chain.from_iterable(picked)
     numbers = map(vocabulary.__getitem__, cells)
     step = len(wanted) * max(_CELLS_AT_ONCE // len(wanted), 1)
     chunks = []
