@@ -140,9 +140,7 @@ def main():
         report(work, seconds(partial(analyse, *data)), on_int8)
 
     tenfold = seconds(partial(analyse, *sitting(1_000_000, 60)), 5)
-    print(
-        f"| 1,000,000 × 60 | {1000 * tenfold:.1f} ms | {tenfold / plain:.1f} × the time of 100,000 |"
-    )
+    print(f"| 1,000,000 × 60 | {1000 * tenfold:.1f} ms | takes {tenfold / plain:.1f} × as long |")
 
     pairs = np.eye(2)[np.random.default_rng(0).integers(0, 2, (2, 100_000))].transpose(0, 2, 1)
     report("`gmh_test`, 100,000 matched pairs", seconds(partial(pygmh.gmh_test, pairs), 3), {})

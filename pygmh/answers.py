@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import unicodedata
 from typing import Any
 
 from pygmh.labels import spelling
@@ -16,7 +17,7 @@ def answer_form(value: Any) -> float | str:
     """A number if the value reads as one, and otherwise its text in lower case."""
     if isinstance(value, numbers.Real):
         return "" if math.isnan(value) else float(value)
-    text = spelling(value).casefold()
+    text = unicodedata.normalize("NFKC", spelling(value)).casefold().replace("\N{MINUS SIGN}", "-")
     if _NUMBER.fullmatch(text):
         return float(text.replace(",", "."))
-    return {"true": 1.0, "false": 0.0}.get(text, text)
+    return {"true": 1.0, "false": 0.0}.get(text, text.rstrip(".") or text)

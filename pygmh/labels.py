@@ -98,14 +98,20 @@ def position_of(wanted: object, labels: Sequence[Hashable], role: str, variable:
     )
 
 
+def _look(label: object) -> str:
+    """What remains of a label without case, spaces, invisible marks and a closing full stop."""
+    folded = unicodedata.normalize("NFKC", str(label)).casefold()
+    return "".join(x for x in folded if x.isprintable() and not x.isspace()).rstrip(".")
+
+
 def refuse_lookalikes(labels: Sequence[Hashable], variable: str, remedy: str = "") -> None:
     seen: dict[str, Hashable] = {}
     for label in labels:
-        twin = seen.setdefault("".join(str(label).casefold().split()), label)
+        twin = seen.setdefault(_look(label), label)
         if twin != label:
             raise InputError(
                 f"The labels {twin!r} and {label!r} in {variable} differ only in case or "
-                f"spacing. Spell them alike if they mean the same{remedy}."
+                f"spacing, or by a stray mark. Spell them alike if they mean the same{remedy}."
             )
 
 

@@ -120,6 +120,12 @@ def test_an_item_without_a_key_is_refused(answers):
         analyse(raw, key=key)
 
 
+def test_a_key_that_nobody_chose_is_refused(answers):
+    raw, key = answers
+    with pytest.raises(ValueError, match="Nobody gave the answer 'E' to item 'Q3'"):
+        analyse(raw, key=key | {"Q3": "E"})
+
+
 @pytest.mark.parametrize("code", ["9", "*"])
 def test_a_code_among_raw_answers_is_not_scored_wrong_unasked(answers, code):
     raw, key = answers

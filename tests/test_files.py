@@ -167,7 +167,9 @@ def test_answer_strings_in_a_column(results, data, clean):
 
 def test_a_key_file_as_a_spreadsheet_saves_it(results, data, clean):
     raw = data.assign(Q1=data["Q1"].map({1: "A", 0: "B"}))
-    key = "item;key\r\nQ1; a\r\n" + "".join(f"Q{number};scored\r\n" for number in range(2, 21))
+    key = "Answer key, form A\r\nItem;Key\r\nQ1; a.\r\n" + "".join(
+        f"Q{number};scored\r\n" for number in range(2, 21)
+    )
     Path("key.csv").write_bytes(key.encode("utf-8-sig"))
     assert results("raw.csv", text(raw), "--key", "key.csv") == clean
 
@@ -212,6 +214,8 @@ def edit_line(content, number, change):
         (lambda t: t[:-9], "Line 501 "),
         (lambda t: edit_line(t, 40, lambda line: line[:-1] + '"1'), "Line 40 "),
         (lambda t: t.replace("North", "north", 1), "case or spacing"),
+        (lambda t: t.replace("North", "North.", 1), "stray mark"),
+        (lambda t: t.replace("North", "No\u200brth", 1), "stray mark"),
         (lambda t: t.replace("Süd, Côte", "Süd,  Côte", 1), "case or spacing"),
         (lambda t: t.replace("group", "gruop", 1), "Did you mean 'gruop'"),
         (lambda t: t + t, "repeats its header"),

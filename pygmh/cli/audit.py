@@ -16,7 +16,7 @@ def verify(
     ] = None,
     r: Annotated[bool, Option("--r", help="Also recompute the results in base R.")] = False,
 ) -> None:
-    """Check a run's hashes, and recompute its results with a second implementation."""
+    """Check a run's hashes, and recompute its results independently."""
     from pygmh.audit.verification import verify_run
 
     verification = verify_run(folder, data=data or (), r=r)
@@ -33,7 +33,7 @@ def validate(
         bool, Option("--r/--no-r", help="Add the live checks in R, if Rscript is found.")
     ] = True,
 ) -> None:
-    """Qualify this installation against published values, R and statsmodels."""
+    """Qualify this installation against published values and peers."""
     from pygmh.audit.qualification.runner import REPORT_FILES, qualify
     from pygmh.io.folder import publish, refuse_overwriting
 

@@ -96,7 +96,7 @@ def dif(
         Option(metavar="COL", help="Split answer strings in column Q into the items Q1, Q2, ..."),
     ] = None,
 ) -> None:
-    """Find the items that treat equally able people differently by group."""
+    """Find items that treat equally able people differently by group."""
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
     _analyse(given, output_format, out)
 

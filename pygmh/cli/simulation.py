@@ -142,7 +142,7 @@ def power(
         Path | None, Option(metavar="DIR", help="Write the chances, and a report with a plot.")
     ] = None,
 ) -> None:
-    """Find the chance of detecting DIF, or the focal group size that it takes."""
+    """Find the chance of detecting DIF, or the group size needed."""
     from pygmh.io.folder import publish, refuse_overwriting
     from pygmh.io.studies import read_items
     from pygmh.io.write import to_csv, to_json

@@ -21,6 +21,7 @@ NOT_REACHED = -2
 ALREADY_SCORED = "scored"
 """The key of an item that holds scores, in a test whose other items hold raw answers."""
 
+_ANSWERS_THAT_TEST_A_KEY = 50
 _IF_A_CODE = "If it means a missing response, declare it with missing_codes (--missing-codes {})"
 
 
@@ -76,6 +77,12 @@ class Coder:
             index, remedy = problem
             count = int((positions == index).sum())
             raise InputError(_undeclared(item, spelling(distinct[index]), count, remedy))
+        is_unheard_of = correct is not None and correct not in answers.values()
+        if is_unheard_of and np.isin(positions, list(answers)).sum() >= _ANSWERS_THAT_TEST_A_KEY:
+            raise InputError(
+                f"Nobody gave the answer {key!r} to item {item!r}, so its key is probably wrong. "
+                "Correct the key, or leave the item out."
+            )
         # The extra entry at the end is the one that the position -1 picks.
         meanings = [*(self._declared.get(form, self.blank) for form in forms), self.blank]
         for index, form in answers.items():

@@ -18,6 +18,7 @@ from pygmh.io.read import read_columns
 from pygmh.io.values import as_labels, as_numbers_if_possible, recoded
 from pygmh.labels import find_levels, spelling
 from pygmh.models import Model
+from pygmh.text import listing
 
 Name = Annotated[
     str, BeforeValidator(lambda x: spelling(x) if isinstance(x, str | int | float) else x)
@@ -158,4 +159,11 @@ def read_form(path: Path, source: Source, groups: Sequence[str], settings: Setti
 
 
 def read_key(path: Path) -> pd.DataFrame:
-    return read_columns(path, ["item", "key"]).dropna(subset="item")
+    def item_and_key(names: list[str]) -> list[str]:
+        found = [name for name in names if name.casefold() in ("item", "key")]
+        if sorted(map(str.casefold, found)) != ["item", "key"]:
+            raise InputError(f"{path} needs the columns item and key, but it has {listing(names)}.")
+        return found
+
+    key = read_columns(path, [], item_and_key, likely=["item", "key", "Item", "Key"])
+    return key.rename(columns=str.casefold).dropna(subset="item")

@@ -22,11 +22,15 @@ def read_columns(
     required: Iterable[str],
     more: Chooser = lambda names: [],
     *,
+    likely: Collection[str] = (),
     sheet: str | None = None,
     fields: str | None = None,
     kept_codes: Collection[str] = (),
 ) -> pd.DataFrame:
-    """The `required` columns, and any that `more` picks from the file's. Text stays as written."""
+    """The `required` columns, and any that `more` picks from the file's. Text stays as written.
+
+    The required and the `likely` names tell the header from any titles above it.
+    """
     expected = [spelling(name) for name in required]
 
     def choose(names: list[str]) -> list[str]:
@@ -43,7 +47,7 @@ def read_columns(
         return read_fixed_width(path, choose, fields)
     try:
         if suffix in _WORKBOOKS:
-            return read_workbook(path, choose, expected, sheet)
+            return read_workbook(path, choose, [*expected, *likely], sheet)
         if suffix in (".parquet", ".pq"):
             return read_parquet(path, choose)
         if suffix in READSTAT_FUNCTIONS:
@@ -55,4 +59,4 @@ def read_columns(
             f"{path} cannot be read as a {suffix} file ({error}). It may be cut short, locked "
             "with a password, or of another kind. Save or copy it again."
         ) from error
-    return read_delimited(path, choose, expected)
+    return read_delimited(path, choose, [*expected, *likely])

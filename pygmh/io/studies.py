@@ -74,7 +74,7 @@ def read_items(path: Path) -> tuple[list[str], list[Item]]:
             )
         return known
 
-    table = read_columns(path, [], parameters).rename(columns=str.lower)
+    table = read_columns(path, [], parameters, likely=["b", "b1"]).rename(columns=str.lower)
     steps = sorted(
         (name for name in table.columns if name[0] == "b"), key=lambda name: int(name[1:] or 0)
     )
@@ -84,7 +84,9 @@ def read_items(path: Path) -> tuple[list[str], list[Item]]:
         forms = {str(name): answer_form(value) for name, value in row.items() if pd.notna(value)}
         given: dict[str, Any] = {n: f for n, f in forms.items() if f not in BLANK_SPELLINGS}
         given["b"] = [given.pop(step) for step in steps if step in given]
-        if len(given["b"]) == 1:
+        if len(given["b"]) <= 1:
             given.setdefault("model", "3pl")  # With c = 0 and a = 1 it is the simpler models.
+        if "a" in table and "a" not in given and given.get("model") in ("2pl", "3pl", "graded"):
+            raise InputError(f"Item {number} of {path} has no a. Fill it in.")
         items.append(Item.checked(given, f"Item {number} of {path}"))
     return names, items

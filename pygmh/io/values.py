@@ -11,7 +11,7 @@ from pygmh.answers import answer_form
 from pygmh.errors import InputError
 from pygmh.labels import Blank, distinct_values, spelling
 
-_MISSING_LABELS = frozenset({".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"})
+_MISSING_LABELS = frozenset(". NA N/A n/a NaN nan NULL #N/A #DIV/0! #NUM! #REF! #VALUE!".split())
 _GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
 

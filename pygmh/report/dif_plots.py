@@ -41,7 +41,8 @@ def plot_effects(result: Analysis, focal: object = None) -> Figure:
         size = math.ceil(len(alike) / (count if count <= _MOST_PANELS else 1))
         sizes = np.abs(alike[["effect", "low", "high"]].to_numpy())
         # A few wide intervals may run off the plot, rather than squeeze all the others.
-        reach = max(_largest(sizes[:, 0], 100), _largest(sizes[:, 1:], 95))
+        ends = min(_largest(sizes, 100), 2 * _largest(sizes, 90))
+        reach = max(_largest(sizes[:, 0], 100), ends)
         panels += [(alike[first : first + size], reach) for first in range(0, len(alike), size)]
 
     across = min(len(panels), 3)

@@ -47,8 +47,8 @@ def _paragraphs(result: PowerResult) -> list[str]:
     if result.n_focal is None:
         best = curve.loc[curve["measure"] == result.criterion, "rate"].max()
         return [
-            f"No focal group of up to {curve['n_focal'].max():,} people gives a "
-            f"{result.target:.0%} chance of {event}; the best was {best:.0%}. "
+            f"No focal group of up to {curve['n_focal'].max():,} people gives {event} "
+            f"{result.target:.0%} of the time; the best was {best:.0%}. "
             "The reference group or the DIF is too small.",
             setting,
         ]
@@ -59,7 +59,7 @@ def _paragraphs(result: PowerResult) -> list[str]:
     )
     if result.target is not None:
         needed = (
-            f"A {result.target:.0%} chance of {event} needs about {result.n_focal:,} focal people."
+            f"About {result.n_focal:,} focal people give {event} {result.target:.0%} of the time."
         )
         answer = f"{needed} {answer}"
     return [answer, setting]
