@@ -8,7 +8,9 @@ from typing import Any
 
 from pygmh.labels import spelling
 
-BLANK_SPELLINGS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>"})
+MISSING_WORDS = frozenset(". NA N/A n/a NaN nan NULL <NA> #N/A #NULL!".split())
+"""How programs write a missing value."""
+BLANK_SPELLINGS = frozenset({"", *map(str.casefold, MISSING_WORDS)})
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from pygmh.text import listing
 
+_LONGEST_NAME = 80
+
 
 class InputError(ValueError):
     """Input that pygmh cannot use. The message names the cause and the remedy."""
@@ -12,7 +14,7 @@ class InputError(ValueError):
 
 def suggestion(wanted: object, known: Iterable[object]) -> str:
     """A sentence that offers the known names nearest to one that was not found."""
-    names = [str(name) for name in known]
+    names = [str(name)[:_LONGEST_NAME] for name in known]
     by_folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(str(wanted).casefold(), by_folded, n=3, cutoff=0.5)
     if nearest:

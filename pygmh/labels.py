@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ def tidy_label(value: Any) -> Any:
     """One form for the ways to write a label: 1.0 is 1, and outer spaces do not count."""
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
+    if isinstance(value, Decimal):
+        value = float(value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, str):
@@ -128,6 +131,8 @@ def blanks_by_reason(values: Any, is_blank: Flags, name: str) -> dict[str, Integ
 
 
 def column_of(data: pd.DataFrame, name: Hashable, role: str) -> "pd.Series[Any]":
+    if not isinstance(name, Hashable):
+        raise InputError(f"Give a column's name for {role}, not a {type(name).__name__}.")
     if name not in data.columns:
         raise InputError(
             f"There is no column {name!r} for {role}. {suggestion(name, data.columns)}"

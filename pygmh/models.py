@@ -23,8 +23,9 @@ class Model(BaseModel):
             f"entry {step + 1}" if isinstance(step, int) else step for step in problem["loc"]
         )
         if problem["type"] == "extra_forbidden":
-            keys = _keys_at(cls, problem["loc"][:-1])
-            message = f"Unknown key {place!r}. {suggestion(problem['loc'][-1], keys)}"
+            message = f"Unknown key {place!r}. {_hint(cls, problem['loc'])}"
+        elif problem["type"] == "missing" and isinstance(problem["loc"][-1], int):
+            message = f"{place.rpartition(' > ')[0]} has too few values: {problem['input']}."
         elif problem["type"] == "missing":
             message = f"The key {place!r} is required."
         elif problem["type"] == "value_error":
@@ -34,11 +35,15 @@ class Model(BaseModel):
         raise InputError(f"{source}: " * bool(source) + message)
 
 
-def _keys_at(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
-    for step in path:
+def _hint(model: type[BaseModel], path: tuple[int | str, ...]) -> str:
+    *steps, key = path
+    for step in steps:
         if step in model.model_fields:
             model = next(_models_in(model.model_fields[str(step)].annotation), model)
-    return list(model.model_fields)
+    for name, field in model.model_fields.items():
+        if any(key in inner.model_fields for inner in _models_in(field.annotation)):
+            return f"It belongs under {name!r}."
+    return suggestion(key, model.model_fields)
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

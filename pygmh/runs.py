@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from pygmh import text
+from pygmh.answers import MISSING_WORDS
 from pygmh.audit.run_folder import RUN_FILES, save
 from pygmh.dif.analysis import analyse
 from pygmh.dif.settings import Settings
@@ -17,12 +18,18 @@ from pygmh.io.folder import refuse_overwriting
 from pygmh.io.forms import Form, Groups, Source, read_form, read_key
 from pygmh.io.plan import Plan, PlannedForm, read_plan
 from pygmh.io.run import InputFile, Run, RunAnalysis, Skipped
+from pygmh.labels import refuse_lookalikes
 
 
 def analyse_file(source: Source, groups: Groups, settings: Settings) -> Run:
     inputs = _inputs(source, Path())
     key = read_key(Path(source.key)) if source.key else None
     form = read_form(Path(source.file), source, [groups.group], settings)
+    codes = form.group_labels(groups.model_copy(update={"labels": {}})) if groups.labels else set()
+    for code in groups.labels.keys() - codes - MISSING_WORDS:
+        raise InputError(
+            f"The labels name the code {code!r}, which nobody has. {suggestion(code, codes)}"
+        )
     groups = form.with_focal_lists_split(groups)
     sample = form.sample(groups, settings, key)
     del form  # The file's columns are as large as the scores, and no longer needed.
@@ -88,6 +95,7 @@ def _check_plan(plan: Plan, folder: Path, on_step: Callable[[str], None]) -> Non
                     form.sample(groups, plan.settings_of(planned), key)
     # A group may be absent from one form. One that is absent from all is a misspelling.
     for wanted, labels in occurring:
+        refuse_lookalikes(sorted(labels), f"{wanted.group!r} across the forms")
         for label in (wanted.reference, *(wanted.focal or ())):
             if label not in labels:
                 raise InputError(

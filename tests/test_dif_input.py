@@ -126,7 +126,7 @@ def test_a_key_that_nobody_chose_is_refused(answers):
         analyse(raw, key=key | {"Q3": "E"})
 
 
-@pytest.mark.parametrize("code", ["9", "*"])
+@pytest.mark.parametrize("code", ["9", "*", "X", "omit", "NR", "None", "#REF!"])
 def test_a_code_among_raw_answers_is_not_scored_wrong_unasked(answers, code):
     raw, key = answers
     with pytest.raises(ValueError, match="--omitted"):
@@ -189,6 +189,9 @@ def test_long_data_that_contradict_themselves_are_refused():
         (lambda d: {"anchor": ["Q1"], "purification": "iterative"}, "anchor sets purification"),
         (lambda d: {"anchor": ["Q1"], "match": d["Q2"]}, "Give one of them"),
         (lambda d: {"match": d["group"]}, "must be a number"),
+        (lambda d: {"omitted": [np.nan]}, "A blank is no code"),
+        (lambda d: {"thick": True}, "not switched"),
+        (lambda d: {"match": d["Q18"].mask(d.index < 9, -99), "missing_codes": [-99]}, "code -99"),
         (lambda d: {"by": d["id"]}, "id column"),
         (lambda d: {"omitted": [9], "missing_codes": ["9.0"]}, "in both"),
         (lambda d: {"delta_thresholds": (2, 1)}, "rising"),
@@ -198,3 +201,25 @@ def test_bad_input(demo, change, words):
     arguments = {"responses": demo.filter(like="Q"), "group": demo["group"], "reference": "North"}
     with pytest.raises(ValueError, match=words):
         pygmh.detect_dif(**arguments | change(demo))
+
+
+@pytest.mark.parametrize(
+    "options", ["TF", "YN", "FGHJK", "ABE", ["AC", "A", "BD", "ABCD"], ["paris", "lyon"], [3, 1, 4]]
+)
+def test_ordinary_sets_of_options_are_no_codes(demo, options):
+    raw = demo.assign(Q1=np.resize(list(options), len(demo)))
+    key = dict.fromkeys(demo.filter(like="Q"), "scored") | {"Q1": options[0]}
+    expected = analyse(raw.assign(Q1=raw["Q1"] == options[0]))
+    pd.testing.assert_frame_equal(analyse(raw, key=key).table, expected.table)
+
+
+def test_codes_in_one_string_are_a_list(demo):
+    coded = with_value(with_value(demo, "Q2", 7, 40), "Q3", 9, 40)
+    assert analyse(coded, missing_codes="7, 9").table.equals(
+        analyse(coded, missing_codes=[7, 9]).table
+    )
+
+
+def test_an_item_with_no_matched_stratum_still_prints():
+    result = pygmh.detect_dif([[0, 0], [0, 1], [1, 1], [1, 1]], list("aabb"), reference="a")
+    assert "0 people in 0 strata" in repr(result.item_table(0))

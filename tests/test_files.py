@@ -65,6 +65,9 @@ TEXT_FORMS = {
     "empty rows": lambda d: "\n" + text(d).replace("\n1", "\n\n , ,\n1") + "," * 21 + "\n\n",
     "spaces after separators": lambda d: text(d, sep="|", quoting=2).replace("|", ", "),
     "spaces around values": lambda d: text(d, sep="|").replace("|", " ; "),
+    "spaces around quotes": lambda d: text(d, sep="|", quoting=2).replace("|", " , "),
+    "a banner over the header": lambda d: ",".join(["Maths"] * 22) + "\n" + text(d),
+    "NULL for a blank": lambda d: text(d, na_rep="NULL"),
     "1.0 for 1": lambda d: text(decimals(d)),
     "a dot for a blank": lambda d: text(d, na_rep="."),
     "NA for a blank": lambda d: text(d, na_rep="NA"),
@@ -138,6 +141,10 @@ def test_the_sheet_is_found_or_must_be_chosen(results, data, clean):
 def test_long_data(results, data, clean):
     rows = data.melt(["id", "group"], var_name="item", value_name="score").dropna(subset="score")
     assert results("long.csv", text(rows), "--long", "id,item,score") == clean
+    # A range means the same items, however the rows are sorted.
+    options = ["--long", "id,item,score", "--anchor", "Q1:Q12"]
+    expected = results("clean.csv", None, *options[2:])
+    assert results("long.csv", text(rows.sort_values(["id", "item"])), *options) == expected
 
 
 def answer_strings(data, blank):
@@ -237,4 +244,41 @@ def test_numbers_in_a_tables_file(cli):
 
     rows = "dose;ill;n\n0,5;no;9\n0,5;yes;1\n10;no;6\n10;yes;4\n2;no;7\n2;yes;1200\n"
     assert run(rows).stdout == run(rows.replace(",", ".").replace(";", ",")).stdout
-    assert "thousands or a decimal" in run(rows.replace("1200", "1.200"), status=2).stderr
+    for count in ("1.200", "1,200"):
+        assert "thousands or a decimal" in run(rows.replace("1200", count), status=2).stderr
+
+
+def test_stray_quotes_never_swallow_rows(results, data):
+    noted = text(data.assign(note="x", group=data["group"].str[0]), sep="\t")
+    for line in (40, 90):
+        noted = edit_line(noted, line, lambda row: row[:-1] + '"')
+    assert "Line 40 " in results("ditto.tsv", noted, status=2)
+
+
+def test_statas_own_missing_codes_can_be_given_a_meaning(results, data, clean):
+    coded = decimals(data).fillna({"group": ""}).astype({"Q20": object}).fillna({"Q20": "a"})
+    pyreadstat.write_dta(coded, "data.dta", missing_user_values={"Q20": ["a"]})
+    assert results("data.dta") == clean
+    assert results("data.dta", None, "--omitted", ".a") == results(
+        "clean.csv", None, "--missing", "zero"
+    )
+
+
+def test_a_transport_file_cut_at_a_whole_record(results, data):
+    TYPED_FORMS["data.xpt"](decimals(data).fillna({"group": ""}), "data.xpt")
+    assert "cut short" in results("data.xpt", Path("data.xpt").read_bytes()[:40_960], status=2)
+
+
+@pytest.mark.parametrize(("error", "status"), [("#N/A", 0), ("#REF!", 2)])
+def test_a_workbooks_errors_are_read_as_in_its_csv(results, data, clean, error, status):
+    data.astype({"Q20": object}).fillna({"Q20": error}).to_excel("book.xlsx", index=False)
+    printed = results("book.xlsx", status=status)
+    assert printed == clean if status == 0 else f"has the value {error}" in printed
+
+
+def test_repeated_lists_add_up(results, data, clean):
+    coded = data.astype({"Q20": object}).fillna({"Q20": "X"})
+    coded.loc[0, "Q20"] = "Z"
+    assert (
+        results("coded.csv", text(coded), "--missing-codes", "X", "--missing-codes", "Z") == clean
+    )

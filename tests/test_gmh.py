@@ -112,3 +112,19 @@ def test_contrasts_too_close_for_floating_point_give_a_reason_and_no_number():
 def test_bad_input(table, options, words):
     with pytest.raises(ValueError, match=words):
         pygmh.gmh_test(table, **options)
+
+
+def test_scores_and_contrasts_in_pandas_go_by_label():
+    by_label = pd.Series([10, 1, 0], index=pd.RangeIndex(3, 0, -1))
+    expected = pygmh.gmh_test(STRATA, "row_means", column_scores=[0, 1, 10]).statistic
+    assert pygmh.gmh_test(STRATA, "row_means", column_scores=by_label).statistic == expected
+    assert pygmh.gmh_test(STRATA, column_contrasts=by_label.to_frame().T).statistic == expected
+
+
+def test_a_crosstabs_blank_level_is_left_out_and_its_totals_are_refused():
+    rows, columns = pd.Series([*"aabbab", None]), pd.Series([0, 1, 1, 2, None, 2, 0])
+    with_blanks = pygmh.gmh_test(pd.crosstab(rows, columns, dropna=False))
+    assert with_blanks.table.counts[:, :, 0].tolist() == [[1, 1, 0], [0, 1, 2]]
+    assert with_blanks.table.left_out == {"no row_0": 1, "no col_0": 1}
+    with pytest.raises(ValueError, match="'Gesamt' margins"):
+        pygmh.gmh_test(pd.crosstab(rows, columns, margins=True, margins_name="Gesamt"))

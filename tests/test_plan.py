@@ -81,6 +81,7 @@ def test_every_form_meets_every_comparison(run_plan, cli, demo):
         ('reference = "North"', 'refrence = "North"', "Did you mean 'reference'"),
         ('reference = "North"', 'reference = "Nroth"', "on any form. Did you mean 'North'"),
         ('"Q18"', '"Q81"', "Form 'autumn': Nothing is named 'Q81'"),
+        ('items = "Q*"', 'items = "Q*"\nanchor = "Q1"', "belongs under 'settings'"),
         ("data/autumn", "data/fall", "no file"),
         ("data/autumn", "data/spring", "2 forms are called 'spring'"),
         ('items = "Q*"', "", "'forms > entry 1 > items' is required"),

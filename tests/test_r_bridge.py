@@ -123,3 +123,11 @@ def test_without_r_each_call_says_what_to_install(attempt, monkeypatch):
     monkeypatch.setattr(r.session, "_obstacle", lambda: "rpy2 is not installed")
     with pytest.raises(ImportError, match=r"Install R 4\.5 or later and rpy2"):
         attempt()
+
+
+@pytest.mark.r
+def test_numbers_as_r_labels_are_sorted_and_stay_numbers():
+    table = r.from_r(evaluate("as.table(matrix(1:6, 2, dimnames = list(1:2, c(10, 0, 5))))"))
+    assert (table.columns.scores, table.counts[0, :, 0].tolist()) == ((0, 5, 10), [3, 5, 1])
+    doses = pd.DataFrame({"dose": pd.Categorical([0, 5, 0.5], ordered=True)})
+    assert list(r.from_r(r.to_r(doses))["dose"]) == [0, 5, 0.5]

@@ -93,3 +93,11 @@ def test_dif_patterns(pattern, shifts):
 def test_crossed_thresholds_are_refused():
     with pytest.raises(ValueError, match="cross a graded"):
         simulate_test(ITEMS, 5, 5, dif_items=[3], pattern="shift-low", shift=2)
+
+
+@pytest.mark.parametrize(
+    "options", [{"dif_items": [False, True]}, {"dif_items": [5]}, {"shift": np.nan}]
+)
+def test_what_would_put_the_wrong_dif_in_is_refused(options):
+    with pytest.raises(ValueError, match="must be"):
+        simulate_test(ITEMS, 5, 5, **options)

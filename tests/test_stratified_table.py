@@ -100,6 +100,7 @@ def test_the_reference_and_the_event_set_the_direction(people):
         ({"column_order": ["low", "high"]}, "Add 'medium'"),
         ({"column_order": PAIN, "event": "high"}, "ordered levels"),
         ({"weight": "site"}, "row 1 of the data has 'A'"),
+        ({"strata": pd.Series([1])}, "column's name"),
         ({"strata": "id"}, "id column"),
     ],
 )
@@ -131,3 +132,26 @@ def test_the_summary_has_what_sas_prints():
         assert figure in printed
     assert max(map(len, printed.splitlines())) <= 100
     assert len(summary.by_stratum) == 6
+
+
+def test_a_declared_order_of_number_codes_is_kept(people):
+    people["pain"] = people["pain"].map({"low": 1, "medium": 3, "high": 2})
+    table = pygmh.stratified_table(people, "arm", "pain", "site", column_order=[1, 3, 2])
+    assert pygmh.gmh_test(table, "row_means").statistic == pytest.approx(TREND)
+
+
+def test_a_declared_outcome_that_nobody_had_gives_an_undefined_estimate(people):
+    people["died"] = pd.Categorical(["no"] * len(people), ["yes", "no"])
+    table = pygmh.stratified_table(people, "arm", "died", event="yes")
+    assert table.counts[:, :, 0].tolist() == [[0, 47], [0, 50]]
+    assert pygmh.common_odds_ratio(table).reason
+
+
+def test_a_few_continuous_values_get_a_caution_and_many_are_refused():
+    data = pd.DataFrame({"arm": np.arange(1000) % 2, "weight": np.arange(1000) / 7})
+    notes = pygmh.summarize_table(pygmh.stratified_table(data[:80], "arm", "weight")).to_frame()[
+        "note"
+    ]
+    assert notes.str.contains("continuous").tolist() == [False, False, True, True]
+    with pytest.raises(ValueError, match="continuous"):
+        pygmh.stratified_table(data, "arm", "weight")

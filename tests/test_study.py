@@ -154,6 +154,7 @@ def test_the_papers_layout_and_the_report(cli):
         ({"conditions": {"items": 10, "shape": "skewed"}}, "shape cannot be 'skewed'"),
         ({"analysis": {"measure": "powr"}}, "Did you mean 'power'"),
         ({"shapes": {"odd": {"skewness": 3, "kurtosis": 0}}}, "cannot have skewness"),
+        ({"conditions": {"items": 5, "model": "graded", "pattern": "shift-low"}}, "can cross"),
         ({"dif_items": [11]}, "from 1 to 10"),
         ({"test": [{"model": "rasch", "b": 0, "c": 0.2}]}, "no guessing parameter"),
         ({"layout": {"tables": ["shift"]}}, "layout"),
@@ -219,3 +220,9 @@ def test_a_power_that_no_size_reaches(cli):
         io.StringIO(cli("power", 4, *options, "--n-focal", 20, "--format", "csv").stdout)
     )
     assert set(table.query("measure == 'no_class'")["rate"]) == {1}
+
+
+def test_a_design_may_hold_numpy_values():
+    conditions = {"items": np.int64(4), "group_size": np.array([20, 30])}
+    design = Design.checked({"replications": 2, "conditions": conditions})
+    assert pygmh.run_study(design, workers=1)["group_size"].tolist() == [20, 20, 30, 30]

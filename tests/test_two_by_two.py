@@ -1,4 +1,5 @@
 import math
+from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
@@ -146,3 +147,23 @@ def test_monte_carlo_nears_chi_square_in_a_large_table(hypothesis):
 def test_monte_carlo_is_seeded():
     first, again, other = (pygmh.monte_carlo_test(UCB, seed=seed).pvalue for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_the_halves_that_statsmodels_adds_are_not_taken_over():
+    from statsmodels.stats.contingency_tables import Table2x2
+
+    assert pygmh.common_odds_ratio(Table2x2([[5, 0], [2, 4]])).estimate == math.inf
+
+
+def test_breslow_day_keeps_its_digits_beside_huge_counts():
+    strata = [[[6, 8 * 10**8], [5 * 10**8, 3]], [[8 * 10**8, 2000], [0, 5]]]
+    with localcontext(prec=80):
+        cells = [[Decimal(count) for row in stratum for count in row] for stratum in strata]
+        psi = sum(a * d / (a + b + c + d) for a, b, c, d in cells)
+        psi /= sum(b * c / (a + b + c + d) for a, b, c, d in cells)
+        expected = 0
+        for a, b, c, d in cells:
+            slope = a + d + psi * (b + c)
+            e = (slope - (slope**2 - 4 * (1 - psi) * (a * d - psi * b * c)).sqrt()) / (2 - 2 * psi)
+            expected += e**2 * (1 / (a - e) + 1 / (b + e) + 1 / (c + e) + 1 / (d - e))
+    assert pygmh.breslow_day_test(strata).statistic == pytest.approx(float(expected), rel=1e-9)

@@ -184,3 +184,31 @@ def test_the_runs_own_r_script_reproduces_it_and_can_fail(run):
     assert finished.returncode == 1
     assert "item Q4, column smd" in finished.stdout
     assert any("(in R)" in problem for problem in pygmh.verify_run(run, r=True).problems)
+
+
+def test_a_repeated_column_cannot_hide_forged_classes(run):
+    table = pd.read_csv(run / "results.csv", dtype=str, keep_default_na=False)
+    forged = pd.concat([table.assign(dif_class="A"), table["dif_class"]], axis=1)
+    forged.to_csv(run / "results.csv", index=False)
+    assert any("repeats a column" in problem for problem in pygmh.verify_run(run).problems)
+
+
+def test_a_record_cannot_drop_its_hashes(run):
+    edit_record(run, lambda record: record.update(outputs={}))
+    assert "the record has no hash for report.html" in pygmh.verify_run(run).problems
+
+
+def test_the_plans_hash_can_be_checked_too(run, tmp_path):
+    assert "the plan file plan.toml" in repr(pygmh.verify_run(run))
+    assert pygmh.verify_run(run, data=FROZEN / "plan.toml").ok
+    (tmp_path / "plan.toml").write_text("changed")
+    assert not pygmh.verify_run(run, data=tmp_path / "plan.toml").ok
+
+
+def test_a_run_on_derived_data_verifies_as_far_as_it_can(demo, tmp_path):
+    part = demo[:900]
+    result = pygmh.detect_dif(part.filter(like="Q"), part["group"] == "North", reference=True)
+    pygmh.write_run(result, tmp_path, data=DEMO)
+    verification = pygmh.verify_run(tmp_path, data=DEMO)
+    assert verification.problems == []
+    assert any("tables against the data" in gap for gap in verification.not_checked)

@@ -10,9 +10,11 @@ from pygmh.audit.record import RECORD, record_of
 from pygmh.audit.stored_tables import COMPARISONS, TABLES, comparisons_csv, tables_csv
 from pygmh.bundled import bundled
 from pygmh.dif.presentation import DifResult
+from pygmh.errors import InputError
 from pygmh.io.files import require_file
 from pygmh.io.folder import publish, refuse_overwriting
 from pygmh.io.forms import Groups, Source
+from pygmh.io.read import read_columns
 from pygmh.io.run import InputFile, Run, RunAnalysis
 from pygmh.io.write import to_csv, to_workbook
 from pygmh.labels import spelling
@@ -37,6 +39,7 @@ def write_run(
         out: The folder. An earlier run in it is never overwritten.
         data: The file that holds the items and groups, whose SHA-256 the record then keeps.
             For a DataFrame it keeps that of `data.to_csv(index=False, lineterminator="\\n")`.
+            `verify` can rebuild the tables from it if it has the same rows and column names.
         title: The report's heading.
     """
     names, file, source = result.names, None, None
@@ -46,7 +49,7 @@ def write_run(
     elif data is not None:
         require_file(Path(data))
         file = InputFile.of("data", Path(data))
-    if file is not None:
+    if file is not None and data is not None and _has_just_these_people(data, result):
         variables = {role: names.get(role) for role in ("match", "by")}
         source = Source.checked({"file": file.name, "items": result.items, **variables})
     focal = tuple(spelling(comparison.focal) for comparison in result.comparisons)
@@ -55,6 +58,16 @@ def write_run(
     save(
         Run(title or f"DIF review by {groups.group}", [analysis], [file] if file else []), Path(out)
     )
+
+
+def _has_just_these_people(data: str | os.PathLike[str] | pd.DataFrame, result: DifResult) -> bool:
+    """Otherwise the analysis was of something derived, which `verify` could not rebuild."""
+    columns = [*map(spelling, result.items), *result.names.values()]
+    try:
+        frame = data if isinstance(data, pd.DataFrame) else read_columns(Path(data), columns)
+    except InputError:
+        return False
+    return len(frame) == result.people and set(columns) <= set(map(spelling, frame.columns))
 
 
 def save(run: Run, folder: Path) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 from pygmh import text
 from pygmh.audit.agreement import disagreements
 from pygmh.audit.data_check import data_problems
-from pygmh.audit.record import Record, read_record
+from pygmh.audit.record import RECORD, Record, read_record
 from pygmh.audit.replay import (
     StoredComparison,
     omnibus_rows,
@@ -22,12 +22,14 @@ from pygmh.audit.replay import (
     result_rows,
     stored_comparisons,
 )
+from pygmh.audit.run_folder import RUN_FILES
 from pygmh.audit.second.chi_square import DIGITS, LARGEST_EXACT_SYSTEM
 from pygmh.audit.second.statistics import Row
 from pygmh.audit.stored_tables import TABLES, StoredTables
 from pygmh.errors import InputError
 from pygmh.io.files import require_file, sha256
 from pygmh.io.read import read_columns
+from pygmh.io.run import InputFile
 from pygmh.r.scripts import require_rscript, run_script
 
 _PROBLEMS_SHOWN = 20
@@ -54,7 +56,7 @@ class Verification:
         found: list[str] = []
         try:
             found.extend(problems)
-        except (InputError, OSError) as unreadable:
+        except (ValueError, OSError) as unreadable:
             found.append(str(unreadable))
         self.checks.append((what, found))
 
@@ -84,7 +86,7 @@ def verify_run(
 
     Args:
         folder: What `--out`, `pygmh run` or `write_run` wrote.
-        data: The data file or files, to rebuild the tables from the responses too.
+        data: The input files. Their hashes are checked, and the tables are rebuilt from the data.
         r: Also recompute the results in base R.
     """
     run = Path(folder)
@@ -95,7 +97,7 @@ def verify_run(
     if r:
         require_rscript()
     verdict = Verification()
-    verdict.check(f"the SHA-256 of {text.listing(list(record.outputs))}", _hashes(run, record))
+    verdict.check("the SHA-256 of each file in the folder", _hashes(run, record))
     try:
         tables = StoredTables(run)
         stored = [
@@ -106,20 +108,28 @@ def verify_run(
         verdict.check(f"the counts in {TABLES}", [str(unusable)])
         verdict.not_checked.append("any number, since the stored tables cannot be used")
         return verdict
-    _check_data(verdict, stored, files)
+    _check_inputs(verdict, record.inputs, stored, files)
     if r:
         verdict.check("the results recomputed in base R", _in_r(run))
     else:
         verdict.not_checked.append("the results in R (add --r)")
     verdict.not_checked += [
-        "the wording of notes, the counts of people left out, and the contents of report.html "
-        "beyond its hash",
+        "the wording of notes, and the counts of people left out",
+        "beyond their hashes: report.html, reproduce.R, comparisons.csv, and the workbook's "
+        "sheets other than Results and Omnibus",
         "who made the run: hashes detect change, but they are no signature",
     ]
     return verdict
 
 
 def _hashes(run: Path, record: Record) -> Iterator[str]:
+    required = set(RUN_FILES) - {RECORD}
+    if all(len(analysis.comparisons) == 1 for analysis in record.analyses):
+        required.remove("omnibus.csv")
+    for name in sorted(required - set(record.outputs)):
+        yield f"the record has no hash for {name}"
+    for data in {analysis.data for analysis in record.analyses} - {None, *record.inputs}:
+        yield f"the record contradicts itself about the input {data and data.name}"
     for name, digest in record.outputs.items():
         if not (run / name).is_file():
             yield f"{name} is missing"
@@ -159,39 +169,52 @@ def _reported(run: Path, name: str, sheet: str, expected: list[Row]) -> Iterator
 def _csv_rows(path: Path) -> list[dict[str, Any]]:
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         try:
-            return list(csv.DictReader(file))
+            reader = csv.DictReader(file)
+            rows, names = list(reader), reader.fieldnames or []
         except csv.Error as error:
             raise InputError(f"{path.name} cannot be read: {error}") from None
+    if len(set(names)) < len(names) or any(None in row for row in rows):
+        raise InputError(f"{path.name} repeats a column, or has values outside its columns")
+    return rows
 
 
-def _check_data(
-    verdict: Verification, stored: list[list[StoredComparison]], files: list[Path]
+def _check_inputs(
+    verdict: Verification,
+    inputs: list[InputFile],
+    stored: list[list[StoredComparison]],
+    files: list[Path],
 ) -> None:
     digests = {path: sha256(path) for path in files}
-    recorded = {data for each in stored if (data := each[0].analysis.data)}
-    unused = set(files)
+    # A file with no recorded hash is a changed copy of the input that has its name, or else of
+    # the only data file.
+    changed = [path for path in files if digests[path] not in {file.sha256 for file in inputs}]
+    strangers = [path for path in changed if path.name not in {file.name for file in inputs}]
+    is_single = sum(file.role == "data" for file in inputs) == 1
+    found: dict[InputFile | None, Path] = {}
+    for file in inputs:
+        candidates = [path for path in files if digests[path] == file.sha256]
+        candidates += [path for path in changed if path.name == file.name]
+        candidates += strangers * (is_single and file.role == "data")
+        if not candidates:
+            verdict.not_checked.append(f"the {file.role} file {file.name} (add --data FILE)")
+            continue
+        path = found[file] = candidates[0]
+        differs = [f"{path.name} is not the file that the run read"] * (path in changed)
+        verdict.check(f"the SHA-256 of {path.name}", differs)
+    for path in sorted(set(changed) - set(found.values())):
+        verdict.check(f"the file {path.name}", ["the record has no such input"])
     for comparisons in stored:
         analysis = comparisons[0].analysis
-        data, source = analysis.data, analysis.source
-        if data is None or source is None:
-            verdict.not_checked.append("the data: the run was written without naming them")
-            continue
-        same_content = [path for path in files if digests[path] == data.sha256]
-        same_name = [path for path in files if path.name == data.name]
-        path = next(iter(same_content + same_name + files * (len(recorded) == 1)), None)
-        if path is None:
-            verdict.not_checked.append(f"the tables against {data.name} (add --data FILE)")
-            continue
-        unused.discard(path)
-        changed = [f"{path.name} is not the file that the run read"] * (not same_content)
-        verdict.check(f"the SHA-256 of {path.name}", changed)
-        verdict.check(
-            f"the tables by {analysis.groups.group}, rebuilt from {path.name}",
-            data_problems(path, source, comparisons),
-        )
-    verdict.not_checked[:] = dict.fromkeys(verdict.not_checked)
-    for path in sorted(unused):
-        verdict.check(f"the file {path.name}", ["the record has no such data file"])
+        if analysis.source is None:
+            verdict.not_checked.append(
+                "the tables against the data: no file had just its rows and columns"
+            )
+        elif analysis.data in found:
+            path = found[analysis.data]
+            verdict.check(
+                f"the tables by {analysis.groups.group}, rebuilt from {path.name}",
+                data_problems(path, analysis.source, comparisons),
+            )
 
 
 def _in_r(run: Path) -> Iterator[str]:
@@ -204,4 +227,4 @@ def _in_r(run: Path) -> Iterator[str]:
         rows: Any = pd.read_csv(output).fillna({"dif_class": ""}).to_dict("records")
     yield from disagreements("results.csv (in R)", _csv_rows(run / "results.csv"), rows)
     if finished.returncode:
-        yield f"reproduce.R reports: {finished.stdout.strip().splitlines()[-1]}"
+        yield f"reproduce.R reports: {(finished.stderr or finished.stdout).strip()[-200:]}"

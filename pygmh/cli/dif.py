@@ -11,15 +11,19 @@ from pygmh.bundled import DEMO
 from pygmh.cli.console import Format, FormatOption, SheetOption, notice, show
 
 Text = str | None
+Texts = list[str] | None
+"""An option that takes a list adds up when it is repeated."""
 OutOption = Annotated[
     Path | None, Option(metavar="DIR", help="Also write the results, a report and a run record.")
 ]
-_LISTS = "long missing_codes omitted not_reached delta_thresholds effect_size_thresholds".split()
+_LISTS = ("long", "delta_thresholds", "effect_size_thresholds")
 
 
 def dif(
     file: Annotated[str, Argument(help="CSV or other text, Excel, Parquet, SPSS, Stata or SAS.")],
-    items: Annotated[str, Option(metavar="SPEC", help="Names, ranges and globs: 'Q1,Q5:Q9,M*'.")],
+    items: Annotated[
+        list[str], Option(metavar="SPEC", help="Names, ranges and globs: 'Q1,Q5:Q9,M*'.")
+    ],
     group: Annotated[str, Option(metavar="COL", help="The column of groups.")],
     reference: Annotated[
         str, Option(metavar="VALUE", help="The group to compare the others with.")
@@ -43,12 +47,12 @@ def dif(
         ),
     ] = None,
     missing_codes: Annotated[
-        Text, Option(metavar="CODES", help="Values that mean a blank: 7,9.")
+        Texts, Option(metavar="CODES", help="Values that mean a blank: 7,9.")
     ] = None,
     max_score: Annotated[int | None, Option(help="Scores up to this are real, not codes.")] = None,
-    omitted: Annotated[Text, Option(metavar="CODES", help="Values that score 0.")] = None,
+    omitted: Annotated[Texts, Option(metavar="CODES", help="Values that score 0.")] = None,
     not_reached: Annotated[
-        Text,
+        Texts,
         Option(
             metavar="CODES",
             help="Values that count 0 in the matching score and stay out of the item's table.",
@@ -58,7 +62,7 @@ def dif(
         Text, Option(metavar="FILE", help="Columns item and key, to score raw answers.")
     ] = None,
     anchor: Annotated[
-        Text, Option(metavar="SPEC", help="The items that form the matching score.")
+        Texts, Option(metavar="SPEC", help="The items that form the matching score.")
     ] = None,
     match: Annotated[Text, Option(metavar="COL", help="An external matching score.")] = None,
     match_levels: Annotated[
@@ -97,7 +101,9 @@ def dif(
     ] = None,
 ) -> None:
     """Find items that treat equally able people differently by group."""
-    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
+    given: dict[str, Any] = {
+        name: value for name, value in locals().items() if value not in (None, [])
+    }
     _analyse(given, output_format, out)
 
 
@@ -141,13 +147,13 @@ def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> 
     from pygmh.dif.settings import Settings
     from pygmh.io.folder import refuse_overwriting
     from pygmh.io.forms import Groups, Source
-    from pygmh.io.item_spec import split_list
+    from pygmh.io.item_spec import split_labels, split_list
     from pygmh.io.write import to_csv, to_json
     from pygmh.runs import analyse_file
 
     given = given | {name: split_list(given[name]) for name in _LISTS if name in given}
     if "labels" in given:
-        given["labels"] = dict(pair.partition("=")[::2] for pair in split_list(given["labels"]))
+        given["labels"] = split_labels(given["labels"])
 
     def part(fields: Any) -> dict[str, Any]:
         return {name: given[name] for name in fields if name in given}

@@ -58,7 +58,9 @@ def study(
     published = published_rates(checked, design_path(design).parent)
     rates = _run_resumably(checked, out, workers, scheduler).assign(published=published)
     if out is not None:
-        if not all((out / name).exists() for name in _FILES):
+        # A finished study may be shown again. Any other results.csv is refused, not replaced.
+        written = out / _FILES[0]
+        if not (written.is_file() and written.read_bytes() == to_csv(rates).encode()):
             publish(
                 out, dict(zip(_FILES, (to_csv(rates), study_page(checked, rates)), strict=True))
             )

@@ -16,7 +16,9 @@ def table(
     file: Annotated[Path, Argument(help="One row for each person, or counted rows.")],
     rows: Annotated[str, Option(metavar="COL", help="The group or treatment.")],
     columns: Annotated[str, Option(metavar="COL", help="The response.")],
-    strata: Annotated[str, Option(metavar="COL,COL", help="What to hold constant.")] = "",
+    strata: Annotated[
+        list[str] | None, Option(metavar="COL,COL", help="What to hold constant.")
+    ] = None,
     weight: Annotated[Text, Option(metavar="COL", help="The counts, for counted rows.")] = None,
     output_format: FormatOption = Format.table,
     reference: Annotated[
@@ -63,7 +65,7 @@ def table(
         file,
         rows,
         columns,
-        split_list(strata),
+        [name for names in strata or () for name in split_list(names)],
         weight=weight,
         reference=reference,
         event=event,

@@ -53,7 +53,7 @@ def notes(statistics: Columns, group_sizes: Integers, settings: Settings) -> NDA
     reasons = {
         "nobody in these groups answered the item": statistics["categories"] == 0,
         "everyone has the same score, so there is nothing to test": statistics["categories"] == 1,
-        "only one of the groups answered the item": group_sizes.min(axis=0) == 0,
+        "one of the groups has no usable response to the item": group_sizes.min(axis=0) == 0,
         "no stratum holds both groups": statistics["n_matched"] == 0,
         "scores do not vary among matched people": statistics["df"] == 0,
         f"fewer than {least} matched people in a group": statistics["fewest_matched"] < least,

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pygmh import limits, text
 from pygmh.answers import BLANK_SPELLINGS, answer_form
 from pygmh.arrays import Integers
+from pygmh.dif.keys import first_code
 from pygmh.dif.settings import Settings
-from pygmh.errors import InputError, suggestion
+from pygmh.errors import InputError
 from pygmh.labels import distinct_values, spelling
 
 Codes: TypeAlias = NDArray[np.int8]
@@ -18,8 +19,6 @@ Codes: TypeAlias = NDArray[np.int8]
 
 BLANK = -1
 NOT_REACHED = -2
-ALREADY_SCORED = "scored"
-"""The key of an item that holds scores, in a test whose other items hold raw answers."""
 
 _ANSWERS_THAT_TEST_A_KEY = 50
 _IF_A_CODE = "If it means a missing response, declare it with missing_codes (--missing-codes {})"
@@ -72,7 +71,7 @@ class Coder:
         correct = None if key is None else answer_form(key)
         if correct in self._declared:
             raise InputError(f"The key of item {item!r}, {key!r}, is also declared as a code.")
-        problem = _first_non_score(answers) if correct is None else _first_code(answers, correct)
+        problem = _first_non_score(answers) if correct is None else first_code(answers, correct)
         if problem:
             index, remedy = problem
             count = int((positions == index).sum())
@@ -88,22 +87,6 @@ class Coder:
         for index, form in answers.items():
             meanings[index] = int(form if correct is None else form == correct)
         return np.array(meanings, np.int8)[positions]
-
-
-def keys_by_item(key: Mapping[Any, Any] | None, items: Sequence[Hashable]) -> list[object]:
-    """Each item's correct answer, or None where it holds scores."""
-    if key is None:
-        return [None] * len(items)
-    by_name = {spelling(item): answer for item, answer in key.items()}
-    answers = [by_name.get(spelling(item), "") for item in items]
-    for item, answer in zip(items, answers, strict=True):
-        if answer is None or answer_form(answer) in BLANK_SPELLINGS:
-            hint = "" if spelling(item) in by_name or not by_name else suggestion(item, by_name)
-            raise InputError(
-                f"The key has no answer for item {item!r}. Add one, or write {ALREADY_SCORED!r} "
-                f"if the item already holds scores. {hint}".strip()
-            )
-    return [None if answer_form(answer) == ALREADY_SCORED else answer for answer in answers]
 
 
 def refuse_undeclared_codes(
@@ -142,28 +125,6 @@ def _first_non_score(answers: Mapping[int, float | str]) -> tuple[int, str] | No
                 f"Scores are whole numbers from 0 to {limits.ITEM_SCORE}. "
                 f"{_IF_A_CODE.format(f'{form:.15g}')}; if the column is not an item, leave it out"
             )
-    return None
-
-
-def _first_code(answers: Mapping[int, float | str], correct: float | str) -> tuple[int, str] | None:
-    """A raw answer that is no option of the item, and so must not be scored wrong unasked."""
-    remedy = (
-        "That is unlike the item's other answers. Declare it with omitted (--omitted) to score "
-        "it 0, or with missing_codes (--missing-codes) or not_reached (--not-reached)"
-    )
-    numbers = {form for form in answers.values() if isinstance(form, float)}
-    for index, form in answers.items():
-        if isinstance(form, str):
-            is_code = not any(character.isalnum() for character in form)
-        elif isinstance(correct, str):
-            is_code = correct.isalpha()
-        else:
-            # Among numbered options, as among scores, a code lies below 0 or beyond a gap.
-            options = {number for number in numbers if 0 <= number < 7}
-            are_numbered = correct in options and len(numbers - options) <= 3
-            is_code = are_numbered and (form < 0 or (form >= 7 and form - 1 not in numbers))
-        if is_code and form != correct:
-            return index, remedy
     return None
 
 

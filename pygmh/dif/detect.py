@@ -61,5 +61,11 @@ def detect_dif(
         preset: `"naep"` gives two passes that drop only class C and CC items.
     """
     arguments = locals()
-    settings = Settings.checked({name: arguments[name] for name in Settings.model_fields})
+    # A value left at its default counts as not given, so that a preset may replace it.
+    given = {
+        name: arguments[name]
+        for name, field in Settings.model_fields.items()
+        if not (isinstance(arguments[name], str) and arguments[name] == field.default)
+    }
+    settings = Settings.checked(given)
     return analyse(check_sample(responses, group, reference, focal, key, match, by, settings))

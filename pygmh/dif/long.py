@@ -1,5 +1,6 @@
 """Responses that come as one row for each person and item."""
 
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +20,7 @@ class LongResponses:
     index: "pd.Index[Any]"
     """The people."""
     columns: tuple[Hashable, ...]
-    """The items."""
+    """The items, in order of name."""
     _data: pd.DataFrame
     _score: Hashable
     _person_of_row: Integers
@@ -80,7 +81,14 @@ def long_responses(
         )
     rows = np.split(order, np.cumsum(np.bincount(item_of_row))[:-1])
     rows_of_item = dict(zip(items, rows, strict=False))
-    return LongResponses(pd.Index(people), tuple(items), data, score, person_of_row, rows_of_item)
+    in_order = tuple(sorted(items, key=_counting_order))
+    return LongResponses(pd.Index(people), in_order, data, score, person_of_row, rows_of_item)
+
+
+def _counting_order(item: Hashable) -> list[Any]:
+    """Q2 before Q10. The order of the rows must not decide what a range such as Q1:Q16 holds."""
+    parts = re.split(r"([0-9]{1,18})", str(item))
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
 def _labels(column: "pd.Series[Any]") -> tuple[Integers, list[Hashable]]:

@@ -1,6 +1,6 @@
 """Who is compared, who is left out and why."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -157,3 +157,18 @@ def _external_scores(values: Any, name: str) -> Floats:
     if np.isinf(scores).any():
         raise InputError(f"The matching score {name!r} has infinite values. Replace or blank them.")
     return scores
+
+
+def refuse_codes_in_match(scores: Floats, name: str, missing_codes: Iterable[str]) -> None:
+    """A code is declared for the items, and 9 may be a real total. But -99 is no matching score."""
+    codes = [form for form in map(answer_form, missing_codes) if isinstance(form, float)]
+    is_code = np.isin(scores, codes)
+    others = scores[~is_code & ~np.isnan(scores)]
+    if is_code.any() and len(others):
+        low, high = others.min(), others.max()
+        far = scores[is_code][np.abs(scores[is_code] - (low + high) / 2) > max(high - low, 2)]
+        if len(far):
+            raise InputError(
+                f"The matching score {name!r} has the code {far[0]:g}, far from its other values. "
+                "Make those cells blank: missing_codes applies to the items only."
+            )

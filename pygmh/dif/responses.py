@@ -11,8 +11,9 @@ import pandas as pd
 
 from pygmh import limits
 from pygmh.arrays import Integers
-from pygmh.dif.coding import Coder, Codes, keys_by_item
+from pygmh.dif.coding import Coder, Codes
 from pygmh.dif.dense import DenseResponses, runs_of_people
+from pygmh.dif.keys import keys_by_item
 from pygmh.dif.long import LongResponses
 from pygmh.dif.settings import Settings
 from pygmh.dif.sparse import SparseResponses

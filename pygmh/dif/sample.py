@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pygmh.arrays import Flags, Floats, Integers, compact
 from pygmh.dif.coding import refuse_undeclared_codes
 from pygmh.dif.item_tables import ItemTotals, Matching
-from pygmh.dif.people import People, find_people
+from pygmh.dif.keys import key_by_name
+from pygmh.dif.people import People, find_people, refuse_codes_in_match
 from pygmh.dif.responses import GivenResponses, Responses
 from pygmh.dif.screening import Screening
 from pygmh.dif.settings import Settings
 from pygmh.dif.strata import blocks_by_blanks, external_levels
-from pygmh.errors import InputError
-from pygmh.labels import position_of, spelling
+from pygmh.labels import position_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +70,9 @@ def check_sample(
     settings = settings.resolved(has_match=match is not None)
     given = GivenResponses.of(responses)
     people = find_people(given, group, reference, focal, match, by)
-    answers = _key_by_name(key, given.items)
+    if people.match is not None:
+        refuse_codes_in_match(people.match, people.names["match"], settings.missing_codes)
+    answers = key_by_name(key, given.items)
     scored = given.scored(settings, answers)
     # Cell 0 takes the people left out, whose responses are still checked for codes.
     histogram = scored.histogram(people.group.astype(np.intp) + 1, len(people.groups) + 1)
@@ -90,25 +91,3 @@ def check_sample(
     return Sample(
         given.items, scored, people, settings, answers, anchors, block, has_patterns, totals
     )
-
-
-def _key_by_name(key: Any, items: Sequence[Hashable]) -> dict[str, str] | None:
-    """A key from a mapping, a Series by item, a table with `item` and `key`, or a list in order."""
-    if key is None:
-        return None
-    if isinstance(key, pd.DataFrame):
-        if not {"item", "key"} <= set(key.columns):
-            raise InputError(f"A key needs the columns item and key, not {list(key.columns)}.")
-        pairs = list(zip(key["item"], key["key"], strict=True))
-    elif hasattr(key, "items"):
-        pairs = list(key.items())
-    elif np.ndim(key) == 1 and len(key) == len(items):
-        pairs = list(zip(items, key, strict=True))
-    else:
-        raise InputError(f"key must map each of the {len(items)} items to its correct answer.")
-    answers: dict[str, str] = {}
-    for item, answer in pairs:
-        written = "" if pd.isna(answer) is True else spelling(answer)
-        if np.ndim(answer) or answers.setdefault(spelling(item), written) != written:
-            raise InputError(f"The key gives item {item!r} several answers. Keep one.")
-    return answers

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from pygmh import limits
 from pygmh.answers import answer_form
@@ -29,6 +29,19 @@ Spellings = Annotated[
 ]
 
 
+def _split_codes(values: Any) -> tuple[str, ...]:
+    """The text "7,9" is two codes, as on the command line."""
+    codes = (
+        spelling(code)
+        for value in one_or_many(() if values is None else values)
+        for code in str(value).split(",")
+    )
+    return tuple(code for code in codes if code)
+
+
+CodeList = Annotated[tuple[str, ...], BeforeValidator(_split_codes)]
+
+
 class Settings(Model):
     """`detect_dif` documents each field."""
 
@@ -36,9 +49,9 @@ class Settings(Model):
     purification: Purification = "stepwise"
     purify_on: Literal["significance", "class_c"] = "significance"
     missing: Literal["separate", "zero"] = "separate"
-    missing_codes: Spellings = ()
-    omitted: Spellings = ()
-    not_reached: Spellings = ()
+    missing_codes: CodeList = ()
+    omitted: CodeList = ()
+    not_reached: CodeList = ()
     max_score: int | None = Field(None, ge=1, le=limits.ITEM_SCORE)
     anchor: Spellings | None = None
     match_levels: int = Field(20, ge=2, le=limits.LABELS)
@@ -47,6 +60,20 @@ class Settings(Model):
     min_group_size: int = Field(50, ge=0, le=limits.COUNT)
     delta_thresholds: tuple[float, float] = (1.0, 1.5)
     effect_size_thresholds: tuple[float, float] = (0.17, 0.25)
+
+    @field_validator("omitted", "not_reached", mode="before")
+    @classmethod
+    def _names_no_blank(cls, codes: Any) -> Any:
+        if codes is not None and any(answer_form(code) == "" for code in one_or_many(codes)):
+            raise ValueError("A blank is no code. Use missing='zero', or give the blanks a code.")
+        return codes
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_no_switch(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("This takes a value, and is not switched on or off.")
+        return value
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -69,14 +96,15 @@ class Settings(Model):
         if has_match or self.anchor:
             cause = "match" if has_match else "anchor"
             imposed |= {"purification": "none", "purify_on": "significance"}
-        values = dict(self)
         if has_match and self.anchor:
             raise InputError(
                 "anchor and match are two ways to form the matching score. Give one of them."
             )
         for name, value in imposed.items():
-            if values[name] not in (value, Settings.model_fields[name].default):
-                raise InputError(f"{cause} sets {name} to {value}, so it cannot be {values[name]}.")
+            if name in self.model_fields_set and getattr(self, name) != value:
+                raise InputError(
+                    f"{cause} sets {name} to {value}, so it cannot be {getattr(self, name)}."
+                )
         settings = self.model_copy(update=imposed)
         if settings.purify_on == "class_c" and settings.purification in ("none", "stepwise"):
             raise InputError("purify_on class_c needs the purification two-stage or iterative.")

@@ -72,13 +72,15 @@ def _layout(lines: list[str], delimiter: str, expected: Collection[str]) -> _Lay
 
 
 def _checked_rows(lines: Iterable[str], layout: _Layout, path: Path) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True)
     named = max(index for index, name in enumerate(layout.header) if name.strip()) + 1
     first: tuple[int, int] | None = None
     start = layout.header_end + 1
     try:
         for row in reader:
             if row and (row[0].strip() or not is_empty(row)):
+                if layout.header_end + reader.line_num > start:
+                    _refuse_swallowed_rows(row, layout, path, start)
                 first = first or (start, len(row))
                 # Every row may end in the same spare separators, but no row may differ.
                 if len(row) < named or (len(row) > layout.width and any(row[layout.width :])):
@@ -93,6 +95,15 @@ def _checked_rows(lines: Iterable[str], layout: _Layout, path: Path) -> Iterator
             f"Line {start} of {path} cannot be read ({error}). Look there for a stray quotation "
             "mark, or check that the file was not cut short."
         ) from None
+
+
+def _refuse_swallowed_rows(row: Row, layout: _Layout, path: Path, line: int) -> None:
+    """A quoted value may run over lines, but one with a row's worth of separators is rows."""
+    if max(cell.count(layout.delimiter) for cell in row) >= layout.width - 1:
+        raise InputError(
+            f"Line {line} of {path} opens a quotation that takes in the rows below it. "
+            "Remove the stray quotation mark."
+        )
 
 
 def _ragged(path: Path, line: int, fields: int, header_fields: int) -> InputError:

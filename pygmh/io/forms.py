@@ -21,7 +21,9 @@ from pygmh.models import Model
 from pygmh.text import listing
 
 Name = Annotated[
-    str, BeforeValidator(lambda x: spelling(x) if isinstance(x, str | int | float) else x)
+    str,
+    Field(min_length=1),
+    BeforeValidator(lambda x: spelling(x) if isinstance(x, str | int | float) else x),
 ]
 
 
@@ -32,7 +34,7 @@ class Source(Model):
     fields: str | None = None
     split: Name | None = None
     long: tuple[Name, Name, Name] | None = None
-    key: str | None = None
+    key: str | None = Field(None, min_length=1)
     match: Name | None = None
     by: Name | None = None
 

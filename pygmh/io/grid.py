@@ -33,7 +33,9 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, in
     def merit(position: int) -> tuple[int, bool, bool]:
         filled, above = len(names[position]), max(position - 1, 0)
         # A row under one that is just as full is data, even if it holds an expected name.
-        is_data = position > 0 and len(names[above]) == filled > 1
+        # Only a banner over the header, which repeats its words, is the exception.
+        is_banner = len(set(names[above])) < filled and filled not in map(len, names[:above])
+        is_data = position > 0 and len(names[above]) == filled > 1 and not is_banner
         found = 0 if is_data else len(set(expected) & set(names[position]))
         return found, filled > 1 and 2 * filled > widest, filled > 0
 

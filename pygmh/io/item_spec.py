@@ -19,6 +19,14 @@ def split_list(text: str) -> list[str]:
     return [entry.strip() for entry in entries if entry.strip()]
 
 
+def split_labels(text: str) -> dict[str, str]:
+    pairs = [entry.partition("=") for entry in split_list(text)]
+    labels = {spelling(code): name for code, _, name in pairs}
+    if len(labels) < len(pairs) or not all(code and name for code, _, name in pairs):
+        raise InputError(f"The labels {text!r} must name each code once, as in '0=boys,1=girls'.")
+    return labels
+
+
 def select_items(spec: Sequence[str], names: Sequence[str], role: str = "items") -> list[str]:
     """The names that a mix of names, `first:last` ranges and globs picks, each once."""
     position = {name: index for index, name in enumerate(names)}

@@ -46,7 +46,8 @@ class Plan(Model):
         return self
 
     def settings_of(self, form: PlannedForm) -> Settings:
-        return Settings.checked(dict(self.settings) | form.settings.model_dump(exclude_unset=True))
+        shared, own = (x.model_dump(exclude_unset=True) for x in (self.settings, form.settings))
+        return Settings.checked(shared | own)
 
 
 def read_plan(path: Path) -> Plan:

@@ -85,11 +85,18 @@ class Run:
         return {name: frame for name, frame in sheets.items() if len(frame)}
 
     def _stacked(self, frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+        frames = [_with_text_labels(frame) for frame in frames]
         if self.analyses[0].form is not None:
             forms = (each.form for each in self.analyses)
             frames = [frame.assign(form=form) for frame, form in zip(frames, forms, strict=True)]
             columns = ["form", *columns]
         return pd.concat([frame for frame in frames if len(frame)] or frames[:1])[columns]
+
+
+def _with_text_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    """A label is text, even if it looks like a number or a truth value."""
+    names = [name for name in ("item", "reference", "focal") if name in frame]
+    return frame.assign(**{n: ["" if x is None else str(x) for x in frame[n]] for n in names})
 
 
 def settings_as_text(result: DifResult) -> dict[str, str]:

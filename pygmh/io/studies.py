@@ -72,6 +72,8 @@ def read_items(path: Path) -> tuple[list[str], list[Item]]:
                 f"{path} has the column {unknown[0]!r}. Item parameters go in the columns item, "
                 "model, a, b (or b1, b2, ...), c and scale."
             )
+        if len(set(map(str.lower, known))) < len(known):
+            raise InputError(f"{path} has one column in two spellings: {known}. Keep one.")
         return known
 
     table = read_columns(path, [], parameters, likely=["b", "b1"]).rename(columns=str.lower)

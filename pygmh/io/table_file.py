@@ -31,7 +31,7 @@ def read_table(
     for name in data.columns:
         data[name] = as_labels(data[name], named.get(name, ()))
         if name not in strata:
-            data[name] = as_numbers_if_possible(data[name], decimal)
+            data[name] = as_numbers_if_possible(data[name], decimal, are_counts=name in weights)
     return stratified_table(
         data,
         row,

@@ -1,8 +1,8 @@
 """Files that know their own columns and types: Parquet, SPSS, Stata and SAS."""
 
+import mmap
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -41,26 +41,34 @@ def read_statistical(path: Path, choose: Chooser, kept_codes: Collection[str]) -
     import pyreadstat
 
     suffix = path.suffix.lower()
-    if suffix == ".xpt" and path.stat().st_size % _TRANSPORT_RECORD_BYTES:
-        # The format has no row count, so a cut file would otherwise just lose people.
-        raise InputError(f"{path} is cut short, or is no SAS transport file. Copy it again.")
     read = getattr(pyreadstat, READSTAT_FUNCTIONS[suffix])
     _, description = read(str(path), metadataonly=True)
+    if suffix == ".xpt":
+        _refuse_cut_transport_file(path, sum(description.variable_storage_width.values()))
     names = list(chosen_positions(description.column_names, choose, str(path)))
     options = {} if suffix == ".xpt" else {"user_missing": True}
     frame, description = read(str(path), usecols=names, disable_datetime_conversion=True, **options)
     kept = {answer_form(code) for code in kept_codes}
     for name in names:
+        # Stata's .a and SAS's .A arrive without their dot.
+        letters = {letter: f".{letter}" for letter in description.missing_user_values.get(name, [])}
+        column = (
+            frame[name].map(lambda x, dotted=letters: dotted.get(x, x)) if letters else frame[name]
+        )
+        ranges = description.missing_ranges.get(name, [])
         declared = [
             value
-            for value in frame[name].dropna().unique()
-            if _is_declared_missing(value, name, description) and answer_form(value) not in kept
+            for value in (column.dropna().unique() if letters or ranges else ())
+            if value in letters.values() or any(x["lo"] <= value <= x["hi"] for x in ranges)
         ]
-        frame[name] = frame[name].mask(frame[name].isin(declared))
+        frame[name] = column.mask(column.isin([x for x in declared if answer_form(x) not in kept]))
     return pd.DataFrame(frame[names])
 
 
-def _is_declared_missing(value: Any, column: str, description: Any) -> bool:
-    ranges = description.missing_ranges.get(column, [])
-    letters = description.missing_user_values.get(column, [])  # Stata's .a and SAS's .A
-    return value in letters or any(span["lo"] <= value <= span["hi"] for span in ranges)
+def _refuse_cut_transport_file(path: Path, row_bytes: int) -> None:
+    """The format has no row count. A whole file is 80-byte records, padded after its last row."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        first_row = content.find(b"HEADER RECORD*******OBS") + _TRANSPORT_RECORD_BYTES
+        padding = content[len(content) - (len(content) - first_row) % max(row_bytes, 1) :]
+        if len(content) % _TRANSPORT_RECORD_BYTES or padding.strip(b" \0"):
+            raise InputError(f"{path} is cut short, or holds several data sets. Export it again.")

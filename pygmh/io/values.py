@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh.answers import answer_form
+from pygmh.answers import MISSING_WORDS, answer_form
 from pygmh.errors import InputError
 from pygmh.labels import Blank, distinct_values, spelling
 
-_MISSING_LABELS = frozenset(". NA N/A n/a NaN nan NULL #N/A #DIV/0! #NUM! #REF! #VALUE!".split())
+_MISSING_LABELS = MISSING_WORDS | {"#DIV/0!", "#NUM!", "#REF!", "#VALUE!"}
 _GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -23,18 +23,22 @@ def as_labels(column: "pd.Series[Any]", named: Iterable[object] = ()) -> "pd.Ser
     return recoded(column, lambda x: Blank(spelling(x)) if spelling(x) in missing else x)
 
 
-def as_numbers_if_possible(column: "pd.Series[Any]", decimal: str) -> "pd.Series[Any]":
+def as_numbers_if_possible(
+    column: "pd.Series[Any]", decimal: str, *, are_counts: bool = False
+) -> "pd.Series[Any]":
     """Labels that all read as numbers become numbers. `decimal` is the file's likely mark."""
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column
     labels = [x for x in distinct_values(column)[1] if spelling(x)]
     texts = [label.strip() for label in labels if isinstance(label, str)]
-    foreign = [text for text in texts if {".": ",", ",": "."}[decimal] in text]
-    if foreign and all(_GROUPED_THOUSANDS.fullmatch(text) for text in foreign):
-        raise InputError(
-            f"{foreign[0]} in the column {column.name!r} could be thousands or a decimal. "
-            f"Write numbers without thousands separators, and decimals with {decimal!r}."
-        )
+    # The file's own decimal mark is in doubt too, among counts that are otherwise whole.
+    marks = ".," if are_counts and any(map(str.isdigit, texts)) else ".,".replace(decimal, "")
+    for marked in ([text for text in texts if mark in text] for mark in marks):
+        if marked and all(map(_GROUPED_THOUSANDS.fullmatch, marked)):
+            raise InputError(
+                f"{marked[0]} in the column {column.name!r} could be thousands or a decimal. "
+                f"Leave out thousands separators, or write decimals as in 1{decimal}2500."
+            )
     numbers = {label: answer_form(label) for label in labels}
     is_logical = any(spelling(label).isalpha() for label in labels)
     if is_logical or any(isinstance(number, str) for number in numbers.values()):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, CellError
 
 from pygmh.errors import InputError, suggestion
 from pygmh.io.grid import (
@@ -15,6 +15,7 @@ from pygmh.io.grid import (
     frame_from_rows,
     is_empty,
 )
+from pygmh.labels import spelling
 from pygmh.text import listing
 
 
@@ -22,14 +23,12 @@ def read_workbook(
     path: Path, choose: Chooser, expected: Collection[str], sheet: str | None
 ) -> pd.DataFrame:
     with CalamineWorkbook.from_path(path) as workbook:
-        names = workbook.sheet_names
-        if sheet is not None and sheet not in names:
-            raise InputError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, names)}")
-        sheets = {
-            name: rows
-            for name in (names if sheet is None else [sheet])
-            if (rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python())
-        }
+        names = [x for x in workbook.sheet_names if sheet is None or spelling(x) == spelling(sheet)]
+        if not names:
+            hint = suggestion(sheet, workbook.sheet_names)
+            raise InputError(f"{path} has no sheet {sheet!r}. {hint}")
+        read = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = {x.name: rows for x in read if (rows := x.to_python(preserve_errors=True))}
     if not sheets:
         raise InputError(f"{path} has no data{f' in the sheet {sheet!r}' * bool(sheet)}.")
     headers = {
@@ -45,9 +44,9 @@ def read_workbook(
         )
     header, *body = sheets[best][headers[best][0] :]
     positions = chosen_positions(header, choose, str(path))
-    # As in the CSV that Excel saves. Python would also take True for the number 1.
+    # TRUE and #REF! as in the CSV that Excel saves. Python would take True for the number 1.
     rows_as_saved = (
-        [str(cell).upper() if isinstance(cell, bool) else cell for cell in row]
+        [str(cell).upper() if isinstance(cell, bool | CellError) else cell for cell in row]
         for row in body
         if not is_empty(row)
     )

@@ -1,6 +1,5 @@
 """R's tables and data frames to pygmh's forms and back, with labels, level order and NA."""
 
-import itertools
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,8 +12,9 @@ from pygmh.arrays import Floats
 from pygmh.errors import InputError
 from pygmh.labels import Blank, spelling, tidy_label
 from pygmh.r.session import robjects
-from pygmh.tables.inputs import as_table, labelled_axis
-from pygmh.tables.table import Axis, LabelledTable
+from pygmh.tables.inputs import as_table
+from pygmh.tables.labelled import from_dimensions
+from pygmh.tables.table import LabelledTable
 
 
 def to_r(value: Any) -> Any:
@@ -53,7 +53,10 @@ def _table_to_r(value: Any, r: Any) -> Any:
 
 
 def _label(level: Hashable) -> str:
-    return ", ".join(map(str, level)) if isinstance(level, tuple) else str(level)
+    """As R would print it, so that 5.0 is 5."""
+    if isinstance(level, tuple):
+        return ", ".join(map(_label, level))
+    return level if isinstance(level, str) else spelling(level)
 
 
 def _table_from_r(value: Any, ordered: bool, r: Any) -> LabelledTable:
@@ -72,7 +75,7 @@ def _table_from_r(value: Any, ordered: bool, r: Any) -> LabelledTable:
         ("rows", "columns"), base["attr"](value, "level_scores") or (), strict=False
     ):
         axis = getattr(table, side)
-        if len(scores) == len(axis.levels):
+        if len(scores) == len(axis.levels) and all(isinstance(x, str) for x in axis.levels):
             table = replace(table, **{side: replace(axis, scores=tuple(scores))})
     return table
 
@@ -83,26 +86,16 @@ def table_from_dimnames(
     """An R table from its parts, with None for an NA label. `r_scripts/pygmh.R` calls this too."""
     if counts.ndim < 2:
         raise InputError("A table needs two or more dimensions.")
-    axes, left_out = [], {}
-    for index, (title, names) in enumerate(zip(titles, labels, strict=True)):
-        name = title or ("row", "column", "stratum")[min(index, 2)]
-        is_na = np.array([label is None for label in names])
-        if lacking := float(counts.compress(is_na, axis=index).sum()):
-            left_out[f"no {name}"] = lacking
-        counts = counts.compress(~is_na, axis=index)
-        levels: list[Any] = [label for label in names if label is not None]
-        if "Sum" in levels:
-            raise InputError("The table has 'Sum' margins. Pass it without addmargins().")
-        if all(map(_is_number, levels)):
-            levels = [tidy_label(float(label)) for label in levels]
-        axes.append(labelled_axis(name, levels, levels if ordered else None))
-    rows, columns, *others = axes
-    strata = others[0] if others else Axis.numbered("stratum", 1)
-    if len(others) > 1:
-        crossings = itertools.product(*(axis.levels for axis in others))
-        strata = Axis(", ".join(axis.name for axis in others), tuple(crossings))
-    checked = as_table(counts.reshape(*counts.shape[:2], len(strata.levels)))
-    return LabelledTable(checked.counts, rows, columns, strata, left_out)
+    names = [title or ("row", "column", "stratum")[min(n, 2)] for n, title in enumerate(titles)]
+    levels = [_as_numbers([None if x == "NaN" else x for x in each]) for each in labels]
+    return from_dimensions(counts, names, levels, [each if ordered else None for each in levels])
+
+
+def _as_numbers(labels: list[str | None]) -> list[Any]:
+    """R keeps every label as text. Those that were numbers become numbers again."""
+    if all(label is None or _is_number(label) for label in labels):
+        return [label and tidy_label(float(label)) for label in labels]
+    return labels
 
 
 def _is_number(label: str) -> bool:
@@ -137,7 +130,7 @@ def _column_to_r(column: "pd.Series[Any]", r: Any) -> Any:
             [code + 1 if code >= 0 else r.NA_Integer for code in column.cat.codes.tolist()]
         )
         kind = r.StrVector(["ordered"] * bool(column.dtype.ordered) + ["factor"])
-        levels = r.StrVector([str(level) for level in column.dtype.categories])
+        levels = r.StrVector([_label(level) for level in column.dtype.categories])
         return r.baseenv["structure"](codes, levels=levels, **{"class": kind})
     kind = pd.api.types.infer_dtype(column, skipna=True)
     if kind == "boolean":
@@ -161,7 +154,8 @@ def _column_from_r(column: Any, r: Any) -> Any:
     base = r.baseenv
     if base["is.factor"](column)[0]:
         levels = [level for level in _strings(base["levels"](column), r) if level is not None]
-        return pd.Categorical(_strings(column, r), levels, bool(base["is.ordered"](column)[0]))
+        factor = pd.Categorical(_strings(column, r), levels, bool(base["is.ordered"](column)[0]))
+        return factor.rename_categories(pd.Index(_as_numbers(list(levels)), dtype=object))
     if not (base["is.numeric"](column)[0] or base["is.logical"](column)[0]):
         return pd.Series(_strings(column, r))
     numbers = pd.Series(np.array(base["as.double"](column)))

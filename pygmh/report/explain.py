@@ -58,11 +58,11 @@ def explain(
     column_scores: Scores = None,
     row_contrasts: ArrayLike | None = None,
     column_contrasts: ArrayLike | None = None,
-    max_strata: int = 4,
+    max_strata: int | None = 4,
 ) -> Explanation:
     """Show how `gmh_test`, with the same arguments, reaches its result.
 
-    At most `max_strata` strata are shown. `.result` has every matrix in full.
+    At most `max_strata` strata are shown, or all if it is None. `.result` has every matrix in full.
     """
     result = gmh_test(
         table,
@@ -72,7 +72,7 @@ def explain(
         row_contrasts=row_contrasts,
         column_contrasts=column_contrasts,
     )
-    return Explanation(result, max_strata)
+    return Explanation(result, len(result.n) if max_strata is None else max(max_strata, 0))
 
 
 def _stratum(result: GMHResult, h: int) -> Section:

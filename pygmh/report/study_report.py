@@ -62,6 +62,10 @@ def _bradley(design: Design, rates: pd.DataFrame) -> "pd.Series[Any]":
 
 def _remarks(design: Design, rates: pd.DataFrame) -> list[str]:
     remarks = []
+    if rates["rate"].isna().any():
+        remarks.append(
+            "A rate is n/a where the cell has no such items: see dif_share and dif_items."
+        )
     if len(robust := _bradley(design, rates).dropna()):
         remarks.append(
             f"Bradley's liberal criterion ({0.5 * design.alpha:g} to {1.5 * design.alpha:g}) "

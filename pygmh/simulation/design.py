@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from pygmh import limits
 from pygmh.arrays import Flags
-from pygmh.dif.settings import Purification, Settings, one_or_many
+from pygmh.dif.settings import Purification, Settings
 from pygmh.errors import require_choice
 from pygmh.models import Model
 from pygmh.simulation.abilities import Impact, Shape
@@ -99,6 +100,13 @@ class Design(Model):
     published: str | None = None
     """A CSV file beside the design, with the factors' columns and `published`."""
 
+    @field_validator("conditions", "analysis")
+    @classmethod
+    def _in_plain_values(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A checkpoint stores these as JSON, which NumPy's numbers and arrays are not."""
+        plain: dict[str, Any] = to_jsonable_python(values, fallback=_as_plain)
+        return plain
+
     @cached_property
     def condition_levels(self) -> list[dict[str, Any]]:
         return _crossed(self.conditions)
@@ -150,8 +158,9 @@ class Design(Model):
         return by_kind[MEASURES[outcome.measure][0]]
 
     def settings(self, outcome: Outcome) -> Settings:
-        values = {"purification": outcome.purification, "alpha": self.alpha}
-        return Settings.checked(values | {"anchor": self.anchor or None}).resolved(has_match=False)
+        values = outcome.model_dump(include={"purification"}, exclude_unset=True)
+        values |= {"alpha": self.alpha, "anchor": self.anchor or None}
+        return Settings.checked(values).resolved(has_match=False)
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -159,8 +168,6 @@ class Design(Model):
             self._check(cell)
         for outcome in self.outcomes:
             self.settings(outcome)
-        if self.anchor and "stepwise" in one_or_many(self.analysis.get("purification")):
-            raise ValueError("With anchor there is no purification. Leave one of them out.")
         for name in (*self.layout.tables, *self.layout.columns):
             require_choice("A factor in layout", name, self.factors)
         if len({*self.layout.tables, *self.layout.columns}) < len(
@@ -181,9 +188,22 @@ class Design(Model):
         if isinstance(cell.shift, dict) and cell.pattern not in ("none", *cell.shift):
             raise ValueError(f"shift has no size for the pattern {cell.pattern}.")
         require_choice("shape", cell.shape, ["normal", *self.shapes])
+        if (
+            cell.items
+            and cell.model == "graded"
+            and cell.pattern.startswith(("shift-", "balanced"))
+        ):
+            raise ValueError(
+                f"A {cell.pattern} shift can cross thresholds that are drawn at random. "
+                "List the graded items in test, or use partial_credit."
+            )
         bank = self.bank(cell, np.random.default_rng(0))
         enforce_responses(sum(cell.sizes), bank.steps.size)
         bank.with_dif(np.flatnonzero(self.has_dif(cell)), cell.pattern, cell.size_of_shift)
+
+
+def _as_plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
 
 
 def _crossed(values: dict[str, Any]) -> list[dict[str, Any]]:

@@ -37,8 +37,10 @@ def simulate_test(
         seed: The same seed gives the same data.
     """
     bank = items if isinstance(items, ItemBank) else ItemBank.of(items)
-    if min(n_reference, n_focal) < 1:
-        raise InputError(f"Both groups need people, not {n_reference} and {n_focal}.")
+    if not all(isinstance(size, int | np.integer) and size > 0 for size in (n_reference, n_focal)):
+        raise InputError(f"Group sizes are whole numbers from 1, not {n_reference} and {n_focal}.")
+    if not np.isfinite(focal_mean):
+        raise InputError(f"focal_mean must be a number, not {focal_mean}.")
     enforce_responses(n_reference + n_focal, len(bank) * bank.steps.shape[1])
     generator, shape = np.random.default_rng(seed), shape or Shape()
     reference = bank.respond(shape.sample(n_reference, generator), generator)

@@ -65,6 +65,7 @@ class ItemBank:
     def of(cls, items: Sequence[Item]) -> "ItemBank":
         if not items:
             raise InputError("A test needs at least one item.")
+        items = [item if isinstance(item, Item) else Item.checked(item) for item in items]
         steps = np.full((len(items), max(len(item.b) for item in items)), np.inf)
         for row, item in zip(steps, items, strict=True):
             row[: len(item.b)] = item.b
@@ -104,9 +105,14 @@ class ItemBank:
         and down. `non-uniform` multiplies the slope by exp(-shift).
         """
         require_choice("pattern", pattern, get_args(Pattern))
-        which = np.array(list(items), np.intp)
-        if ((which < 0) | (which >= len(self))).any():
+        given = np.array(list(items))
+        if given.size and (
+            given.dtype.kind not in "iu" or not 0 <= given.min() <= given.max() < len(self)
+        ):
             raise InputError(f"The items with DIF must be positions from 0 to {len(self) - 1}.")
+        if not abs(shift) <= 50:
+            raise InputError(f"shift must be a number from -50 to 50, not {shift}.")
+        which = given.astype(np.intp)
         last = self.highest_scores[which] - 1
         steps, slope = self.steps.copy(), self.slope.copy()
         if pattern in ("uniform", "constant"):

@@ -73,7 +73,7 @@ def power_analysis(
         raise InputError("Give either n_focal (--n-focal) or the power to reach (--power).")
     require_choice("criterion", criterion, ("power", "flag", "class_c"))
     require_choice("pattern", pattern, (name for name in get_args(Pattern) if name != "none"))
-    items = rasch_test(test) if isinstance(test, int) else list(test)
+    items = rasch_test(int(test)) if isinstance(test, int | np.integer) else list(test)
     conditions = {
         "n_reference": n_reference,
         "focal_mean": focal_mean,

@@ -1,6 +1,6 @@
 """R_h and C_h: what a hypothesis asks of a table's rows and of its columns."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -72,6 +72,8 @@ def contrasts_for(
     if own is not None:
         if scores is not None:
             raise InputError(f"Give {side}_scores or {side}_contrasts, not both.")
+        if isinstance(own, pd.Series | pd.DataFrame) and _has_labels(own.axes[-1], axis):
+            own = np.transpose(_by_label(dict(own.items()), axis, f"{side}_contrasts"))
         matrix = _numbers(own, f"{side}_contrasts", axis, dimensions=(1, 2)).reshape(-1, levels)
         rank = np.linalg.matrix_rank(matrix - matrix[:, :1])
         matrices = np.moveaxis(centred(matrix[:, :, np.newaxis], margins), 2, 0)
@@ -88,7 +90,7 @@ def contrasts_for(
 
 def _scores(side: str, axis: Axis, margins: Floats, scores: Scores) -> Floats:
     argument = f"{side}_scores"
-    if isinstance(scores, pd.Series) and not isinstance(scores.index, pd.RangeIndex):
+    if isinstance(scores, pd.Series) and _has_labels(scores.index, axis):
         scores = scores.to_dict()
     if isinstance(scores, Mapping):
         scores = _by_label(scores, axis, argument)
@@ -105,7 +107,12 @@ def _scores(side: str, axis: Axis, margins: Floats, scores: Scores) -> Floats:
     return np.broadcast_to(fixed[:, np.newaxis], margins.shape)
 
 
-def _by_label(scores: Mapping[Hashable, float], axis: Axis, argument: str) -> list[float]:
+def _has_labels(index: "pd.Index[Any]", axis: Axis) -> bool:
+    """Only pandas' default index is read as positions, and only if it is not the levels."""
+    return not index.equals(pd.RangeIndex(len(index))) or set(index) == set(axis.levels)
+
+
+def _by_label(scores: Mapping[Any, Any], axis: Axis, argument: str) -> list[Any]:
     by_spelling = {spelling(label): score for label, score in scores.items()}
     if lacking := [repr(level) for level in axis.levels if spelling(level) not in by_spelling]:
         raise InputError(f"{argument} has no score for {listing(lacking)}.")

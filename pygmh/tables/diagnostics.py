@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pygmh.arrays import Floats, ratio
 from pygmh.tables.effects import odds_ratios
 from pygmh.tables.estimators import without_empty_margins
 from pygmh.tables.inputs import TableLike, as_two_by_two
@@ -32,14 +33,28 @@ def breslow_day_test(table: TableLike, *, tarone: bool = False) -> ChiSquareResu
     discriminant = (
         (a - d) ** 2 + (psi * (b - c)) ** 2 + 2 * psi * ((a + d) * (b + c) + 2 * (a * d + b * c))
     )
-    excess = 2 * (a * d - psi * b * c) / (a + d + psi * (b + c) + np.sqrt(discriminant))
-    variance = 1 / (1 / (a - excess) + 1 / (b + excess) + 1 / (c + excess) + 1 / (d - excess))
+    root = np.sqrt(discriminant)
+    excess = 2 * (a * d - psi * b * c) / (a + d + psi * (b + c) + root)
+    fitted = [
+        _fitted(a, b, c, d, psi, root),
+        _fitted(d, c, b, a, psi, root),
+        _fitted(b, a, d, c, 1 / psi, root / psi),
+        _fitted(c, d, a, b, 1 / psi, root / psi),
+    ]
+    variance = 1 / np.reciprocal(fitted).sum(axis=0)
     if tarone:
         # The same as taking (Σe)² / Σvariance from the statistic, but it cannot go below zero.
         excess = excess - variance * excess.sum() / variance.sum()
     statistic, df = float((excess**2 / variance).sum()), len(a) - 1
     pvalue = float(chi_square_pvalue(statistic, df))
     return ChiSquareResult(measure=measure, label=label, statistic=statistic, df=df, pvalue=pvalue)
+
+
+def _fitted(a: Floats, b: Floats, c: Floats, d: Floats, psi: float, root: Floats) -> Floats:
+    """The fitted a from its own quadratic, since a - e loses the digits of a tiny one."""
+    slope = d - a + psi * (2 * a + b + c)
+    rising = ratio(2 * psi * (a + b) * (a + c), slope + root)
+    return np.where(slope >= 0, rising, ratio(root - slope, 2 * (1 - psi)))
 
 
 def mantel_fleiss(table: TableLike) -> float:

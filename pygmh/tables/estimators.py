@@ -35,7 +35,8 @@ class _Measure:
         require_probability("confidence_level", confidence_level)
         margin = -ndtri((1 - confidence_level) / 2) * effect.standard_error
         if self.is_ratio:
-            return effect.estimate * np.exp(-margin), effect.estimate * np.exp(margin)
+            with np.errstate(over="ignore"):  # An end beyond 1e308 is infinite.
+                return effect.estimate * np.exp(-margin), effect.estimate * np.exp(margin)
         return effect.estimate - margin, effect.estimate + margin
 
 

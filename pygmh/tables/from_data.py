@@ -17,8 +17,9 @@ from pygmh.labels import (
     position_of,
     refuse_lookalikes,
     spelling,
+    tidy_label,
 )
-from pygmh.tables.inputs import labelled_axis
+from pygmh.tables.labelled import labelled_axis
 from pygmh.tables.table import Axis, LabelledTable, enforce_size
 from pygmh.text import listing
 
@@ -52,9 +53,9 @@ def stratified_table(
     is_several = isinstance(strata, list | tuple | pd.Index)
     stratum_names = list(strata) if is_several else [] if strata is None else [strata]  # type: ignore[arg-type]
     names = [row, column, *stratum_names]
+    variables = [column_of(data, name, "the table") for name in names]
     if len(set(names)) < len(names):
         raise InputError(f"Rows, columns and strata must be different variables, not {names}.")
-    variables = [column_of(data, name, "the table") for name in names]
     levels = [find_levels(variable, repr(variable.name)) for variable in variables]
     weights = np.ones(len(data)) if weight is None else _weights(data, weight)
 
@@ -63,7 +64,9 @@ def stratified_table(
     columns, column_of_row = _axis(variables[1], levels[1], kept, column_order, event, "event")
     crossings, stratum_of = _crossings(stratum_names, levels[2:], kept)
     shape = (len(rows.levels), len(columns.levels), len(crossings.levels))
-    if shape[2] > 1 and np.bincount(stratum_of, weights[kept]).max() < 2:
+    if weights[kept].sum() < 2:
+        raise InputError("The table holds fewer than two people. Weights must count people.")
+    if np.bincount(stratum_of, weights[kept]).max() < 2:
         raise InputError(
             f"No two people share a value of {crossings.name!r}, so there is nothing to compare "
             "within strata. Is it an id column? Choose a variable that people share."
@@ -124,8 +127,11 @@ def _axis(
     )
     labels = [levels.labels[index] for index in used]
     if order is None and isinstance(variable.dtype, pd.CategoricalDtype):
-        declared = list(variable.dtype.categories)
+        declared = [tidy_label(level) for level in variable.dtype.categories if spelling(level)]
         order = declared if variable.dtype.ordered else None
+        if len(labels) == 1 and len(set(declared)) == len(declared) == 2:
+            # An outcome that nobody had is still a column of a 2 x 2 table.
+            labels, codes = declared, codes + declared.index(labels[0])
     if order is None:
         refuse_lookalikes(labels, repr(name), ", or else give the levels' order")
         arranged = labels

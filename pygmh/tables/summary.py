@@ -20,6 +20,11 @@ from pygmh.tables.results import TidyResult, tidy_frame, undefined_test
 from pygmh.tables.table import Axis, LabelledTable
 
 _STRATA_SHOWN = 20
+_PEOPLE_FOR_EACH_DF = 5
+_SPARSE = (
+    "too few people for so many levels, so prefer a Monte Carlo p-value (--resamples); if a "
+    "variable is continuous, read only the tests that score it"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,7 +116,8 @@ def summarize_table(
         except UnorderedLevelsError as unordered:
             rows.append(undefined_test(hypothesis, asked.label, str(unordered)).tidy_row())
             continue
-        rows.append(test.tidy_row())
+        is_sparse = test.df > 1 and test.n.sum() < _PEOPLE_FOR_EACH_DF * test.df
+        rows.append(test.tidy_row() | ({"note": _SPARSE} if is_sparse else {}))
         scoring += _describe_scores(checked.rows, row_scores, test.row_contrasts)
         scoring += _describe_scores(checked.columns, column_scores, test.column_contrasts)
         if resamples is not None:

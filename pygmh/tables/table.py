@@ -9,6 +9,7 @@ import pandas as pd
 
 from pygmh import limits, text
 from pygmh.arrays import Flags, Floats
+from pygmh.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class LabelledTable:
             names=[self.strata.name, self.rows.name],
         )
         columns = pd.Index(self.columns.levels, name=self.columns.name)
-        return pd.DataFrame(np.moveaxis(self.counts, 2, 0).reshape(len(index), -1), index, columns)
+        return pd.DataFrame(
+            np.moveaxis(self.counts, 2, 0).reshape(len(index), len(columns)), index, columns
+        )
 
     def describe(self) -> list[str]:
         rows, columns, strata = self.shape
@@ -98,3 +101,38 @@ def enforce_size(rows: int, columns: int, strata: int) -> None:
         f"The covariances of a {rows} x {columns} x {strata:,} table have too many entries",
         "Merge levels or strata.",
     )
+
+
+def checked_counts(table: Any, strata_first: bool) -> Floats:
+    try:
+        given = np.asanyarray(table)
+    except ValueError:
+        raise InputError(
+            "The table is ragged. Give every row and every stratum the same number of counts."
+        ) from None
+    if given.ndim not in (2, 3) or given.size == 0:
+        raise InputError(
+            "A table has rows, columns and perhaps strata, indexed [row, column, stratum], "
+            f"but this one has the shape {given.shape}."
+        )
+    if given.ndim == 2:
+        given = given[:, :, np.newaxis]
+    elif strata_first:
+        given = np.moveaxis(given, 0, 2)
+    enforce_size(*given.shape)
+    try:
+        casting: Any = "unsafe" if given.dtype == object else "same_kind"
+        # Floats from here on: products of integer counts overflow.
+        counts: Floats = np.ma.filled(given.astype(np.float64, casting=casting), np.nan)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            "A table must hold counts. To count rows of data, use stratified_table."
+        ) from None
+    bad = np.argwhere(~(np.isfinite(counts) & (counts >= 0)))
+    if len(bad):
+        raise InputError(
+            f"Counts must be finite and not negative, but the table has {counts[*bad[0]]:g} "
+            f"at [row, column, stratum] = {bad[0].tolist()}."
+        )
+    limits.enforce(counts.max(), limits.COUNT, "A count is too large", "Check its units.")
+    return counts
