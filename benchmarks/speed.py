@@ -34,9 +34,12 @@ def sitting(people, items, steps=1):
     return responses.to_numpy()[order], (group == "focal").to_numpy(np.int8)[order]
 
 
-def seconds(call, repeats=15):
-    call()
-    return min(timeit.repeat(call, number=1, repeat=repeats))
+def seconds(call):
+    """The best of as many calls as fit in three seconds, which rides out a busy neighbour."""
+    times = [timeit.timeit(call, number=1) for _ in range(2)]
+    while sum(times) < 3:
+        times.append(timeit.timeit(call, number=1))
+    return min(times)
 
 
 def analyse(responses, group, purification="none"):
@@ -69,7 +72,7 @@ def peer_seconds(responses, group):
         require_agreement(table, call()["chi2_mh"], call()["alpha_mh"])
         times["fast-mlsirm"] = seconds(call)
     require_agreement(table, *statsmodels_loop(responses, group))
-    times["a StratifiedTable loop"] = seconds(partial(statsmodels_loop, responses, group), 5)
+    times["a StratifiedTable loop"] = seconds(partial(statsmodels_loop, responses, group))
     if shutil.which("Rscript"):
         with tempfile.TemporaryDirectory() as scratch:
             data, output = Path(scratch, "data.csv"), Path(scratch, "output.csv")
@@ -123,7 +126,7 @@ def main():
     )
 
     small = sitting(2000, 40)
-    report("2,000 × 40", seconds(partial(analyse, *small), 200), peer_seconds(*small))
+    report("2,000 × 40", seconds(partial(analyse, *small)), peer_seconds(*small))
 
     on_int8 = {f"{name} on int8": peers[name] for name in peers if name == "fast-mlsirm"}
     booklets = pd.DataFrame(responses, dtype=float)
@@ -139,15 +142,15 @@ def main():
     }.items():
         report(work, seconds(partial(analyse, *data)), on_int8)
 
-    tenfold = seconds(partial(analyse, *sitting(1_000_000, 60)), 5)
+    tenfold = seconds(partial(analyse, *sitting(1_000_000, 60)))
     print(f"| 1,000,000 × 60 | {1000 * tenfold:.1f} ms | takes {tenfold / plain:.1f} × as long |")
 
     pairs = np.eye(2)[np.random.default_rng(0).integers(0, 2, (2, 100_000))].transpose(0, 2, 1)
-    report("`gmh_test`, 100,000 matched pairs", seconds(partial(pygmh.gmh_test, pairs), 3), {})
+    report("`gmh_test`, 100,000 matched pairs", seconds(partial(pygmh.gmh_test, pairs)), {})
     for people, items in ((10_000, 500), (100_000, 5000)):
         for method in ("none", "stepwise"):
             work = f"{people:,} people, 40 of {items:,} items each, `{method}`"
-            report(work, seconds(partial(analyse, *pool(people, items), method), 1), {})
+            report(work, seconds(partial(analyse, *pool(people, items), method)), {})
 
     def program(*arguments):
         return partial(

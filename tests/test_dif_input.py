@@ -56,7 +56,9 @@ def test_which_gaps_look_like_codes(demo, scores, is_refused):
 def test_omitted_and_zero_score_0_and_not_reached_leaves_the_table(demo):
     zeroed = analyse(with_value(demo, "Q2", 0, 200), purification="none").table
     coded, blank = with_value(demo, "Q2", 8, 200), with_value(demo, "Q2", np.nan, 200)
-    pd.testing.assert_frame_equal(analyse(coded, omitted=[8], purification="none").table, zeroed)
+    pd.testing.assert_frame_equal(
+        analyse(coded, omitted=iter([8]), purification="none").table, zeroed
+    )
     pd.testing.assert_frame_equal(analyse(blank, missing="zero", purification="none").table, zeroed)
     unreached = analyse(coded, not_reached=[8], purification="none").table
     assert unreached["statistic"].drop(1).equals(zeroed["statistic"].drop(1))

@@ -114,8 +114,8 @@ def test_a_sas_data_set(results, demo):
 
 
 def test_missing_codes_that_spss_declares(results, data, clean):
-    coded = decimals(data).fillna({"Q20": 98, "group": "none"})
-    ranges = {"Q20": [{"lo": 97, "hi": 99}], "group": ["none"]}
+    coded = decimals(data).fillna({"Q20": 98, "group": "98"})
+    ranges = {"Q20": [{"lo": 97, "hi": 99}], "group": ["98"]}
     pyreadstat.write_sav(coded, "data.sav", missing_ranges=ranges)
     assert results("data.sav") == clean
     # A meaning that the user gives to a code comes before the file's.

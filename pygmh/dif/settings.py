@@ -64,7 +64,8 @@ class Settings(Model):
     @field_validator("omitted", "not_reached", mode="before")
     @classmethod
     def _names_no_blank(cls, codes: Any) -> Any:
-        if codes is not None and any(answer_form(code) == "" for code in one_or_many(codes)):
+        codes = [] if codes is None else one_or_many(codes)
+        if any(answer_form(code) == "" for code in codes):
             raise ValueError("A blank is no code. Use missing='zero', or give the blanks a code.")
         return codes
 

@@ -143,7 +143,9 @@ def read_form(path: Path, source: Source, groups: Sequence[str], settings: Setti
         more,
         sheet=source.sheet,
         fields=source.fields,
-        kept_codes=settings.omitted + settings.not_reached,
+        kept_codes=lambda name: (
+            () if name in about_people else settings.omitted + settings.not_reached
+        ),
     )
     decimal = data.attrs.get("decimal", ".")
     if source.long:

@@ -1,6 +1,6 @@
 """One way to read chosen columns from any kind of data file."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -25,7 +25,7 @@ def read_columns(
     likely: Collection[str] = (),
     sheet: str | None = None,
     fields: str | None = None,
-    kept_codes: Collection[str] = (),
+    kept_codes: Callable[[str], Collection[str]] = lambda column: (),
 ) -> pd.DataFrame:
     """The `required` columns, and any that `more` picks from the file's. Text stays as written.
 

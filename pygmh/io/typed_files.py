@@ -1,7 +1,7 @@
 """Files that know their own columns and types: Parquet, SPSS, Stata and SAS."""
 
 import mmap
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import pandas as pd
@@ -35,9 +35,11 @@ def read_parquet(path: Path, choose: Chooser) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def read_statistical(path: Path, choose: Chooser, kept_codes: Collection[str]) -> pd.DataFrame:
+def read_statistical(
+    path: Path, choose: Chooser, kept_codes: Callable[[str], Collection[str]]
+) -> pd.DataFrame:
     """Codes are read, not their labels. What the file declares missing is blank, except for
-    `kept_codes`, to which the user has given another meaning."""
+    a column's `kept_codes`, to which the user has given another meaning."""
     import pyreadstat
 
     suffix = path.suffix.lower()
@@ -48,8 +50,8 @@ def read_statistical(path: Path, choose: Chooser, kept_codes: Collection[str]) -
     names = list(chosen_positions(description.column_names, choose, str(path)))
     options = {} if suffix == ".xpt" else {"user_missing": True}
     frame, description = read(str(path), usecols=names, disable_datetime_conversion=True, **options)
-    kept = {answer_form(code) for code in kept_codes}
     for name in names:
+        kept = {answer_form(code) for code in kept_codes(name)}
         # Stata's .a and SAS's .A arrive without their dot.
         letters = {letter: f".{letter}" for letter in description.missing_user_values.get(name, [])}
         column = (
