@@ -60,6 +60,11 @@ def natural_order(label: object) -> tuple[int, float, str]:
     return 1, 0.0, str(label)
 
 
+def values_of(column: "pd.Series[Any]") -> Any:
+    """The column's own array, without conversion: NumPy's, or else a pandas extension array."""
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+
+
 def distinct_values(values: Any) -> tuple[Integers, list[Any]]:
     """Each value's position among the distinct ones (-1 if missing), and those that occur."""
     if isinstance(values.dtype, pd.CategoricalDtype):

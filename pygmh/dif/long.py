@@ -10,7 +10,7 @@ import pandas as pd
 
 from pygmh.arrays import Integers
 from pygmh.errors import InputError
-from pygmh.labels import Blank, column_of, distinct_values, spelling, tidy_label
+from pygmh.labels import Blank, column_of, distinct_values, spelling, tidy_label, values_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +34,7 @@ class LongResponses:
 
     def by_item(self) -> Iterator[tuple[Integers, Any]]:
         """For each item, who was given it and what they answered."""
-        scores = self._data[self._score].array
+        scores = values_of(self._data[self._score])
         for item in self.columns:
             rows = self._rows_of_item[item]
             yield self._person_of_row[rows], scores[rows]

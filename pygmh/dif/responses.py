@@ -18,7 +18,7 @@ from pygmh.dif.long import LongResponses
 from pygmh.dif.settings import Settings
 from pygmh.dif.sparse import SparseResponses
 from pygmh.errors import InputError
-from pygmh.labels import spelling
+from pygmh.labels import spelling, values_of
 
 Responses: TypeAlias = DenseResponses | SparseResponses
 
@@ -73,7 +73,7 @@ class GivenResponses:
         if isinstance(self.source, LongResponses):
             columns = self.source.by_item()
         elif isinstance(self.source, pd.DataFrame):
-            columns = ((None, _values(column)) for _, column in self.source.items())
+            columns = ((None, values_of(column)) for _, column in self.source.items())
         else:
             columns = ((None, column) for column in self.source.T)
         for item, key, (people, values) in zip(self.items, keys, columns, strict=True):
@@ -123,10 +123,6 @@ def _is_plain(frame: pd.DataFrame) -> bool:
     """Slicing rows costs time for each column, so a very wide frame goes item by item."""
     is_numeric = (isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes)
     return frame.shape[1] <= _WIDEST_SLICED and all(is_numeric)
-
-
-def _values(column: "pd.Series[Any]") -> Any:
-    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _as_matrix(responses: Any) -> Any:

@@ -1,5 +1,6 @@
 """How far a study has come. Stored as a checkpoint, it lets the study resume."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -31,7 +32,7 @@ class Progress(Model):
     def require_same(self, design: Design) -> None:
         # Both pass through the model, so a field that a later release adds gets its default.
         before, now = map(_what_decides_the_rates, (Design.checked(self.design), design))
-        if changed := [name for name in now if repr(before[name]) != repr(now[name])]:
+        if changed := [name for name in now if not _is_same(before[name], now[name])]:
             raise InputError(
                 f"The checkpoint belongs to another design ({', '.join(changed)} changed). "
                 "Restore the design, or choose a new folder."
@@ -69,3 +70,15 @@ class Progress(Model):
 
 def _what_decides_the_rates(design: Design) -> dict[str, Any]:
     return design.model_dump(mode="json", exclude={"title", "layout", "published"})
+
+
+def _is_same(stored: Any, current: Any) -> bool:
+    """The order of keys counts, since it numbers the conditions and so seeds them."""
+    if isinstance(stored, dict) and isinstance(current, dict):
+        return list(stored) == list(current) and all(
+            map(_is_same, stored.values(), current.values())
+        )
+    if isinstance(stored, float) and isinstance(current, float):
+        # Coefficients solved from moments differ in their last digits between SciPy's versions.
+        return math.isclose(stored, current, rel_tol=1e-9, abs_tol=1e-9)
+    return bool(stored == current)
