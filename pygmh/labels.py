@@ -3,7 +3,7 @@
 import numbers
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -94,16 +94,28 @@ def find_levels(values: Any, variable: str) -> Levels:
     return Levels(tuple(labels), recode[raw_codes])
 
 
+def positions_of(
+    wanted: Iterable[object], labels: Sequence[Hashable], role: str, variable: str
+) -> list[int]:
+    by_spelling: dict[str, int] = {}
+    for position, label in enumerate(labels):
+        by_spelling.setdefault(spelling(label), position)
+
+    def find(label: object) -> int:
+        if spelling(label) in by_spelling:
+            return by_spelling[spelling(label)]
+        if isinstance(label, numbers.Real) and label in labels:
+            return labels.index(label)
+        raise InputError(
+            f"The {role} {spelling(label)!r} does not occur in {variable}. "
+            f"{suggestion(label, by_spelling)}"
+        )
+
+    return [find(label) for label in wanted]
+
+
 def position_of(wanted: object, labels: Sequence[Hashable], role: str, variable: str) -> int:
-    spellings = [spelling(label) for label in labels]
-    if spelling(wanted) in spellings:
-        return spellings.index(spelling(wanted))
-    if isinstance(wanted, numbers.Real) and wanted in labels:
-        return labels.index(wanted)
-    raise InputError(
-        f"The {role} {spelling(wanted)!r} does not occur in {variable}. "
-        f"{suggestion(wanted, spellings)}"
-    )
+    return positions_of([wanted], labels, role, variable)[0]
 
 
 def _look(label: object) -> str:

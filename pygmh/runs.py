@@ -13,7 +13,6 @@ from pygmh.audit.run_folder import RUN_FILES, save
 from pygmh.dif.analysis import analyse
 from pygmh.dif.settings import Settings
 from pygmh.errors import InputError, suggestion
-from pygmh.io.files import require_file
 from pygmh.io.folder import refuse_overwriting
 from pygmh.io.forms import Form, Groups, Source, read_form, read_key
 from pygmh.io.plan import Plan, PlannedForm, read_plan
@@ -26,7 +25,8 @@ def analyse_file(source: Source, groups: Groups, settings: Settings) -> Run:
     key = read_key(Path(source.key)) if source.key else None
     form = read_form(Path(source.file), source, [groups.group], settings)
     codes = form.group_labels(groups.model_copy(update={"labels": {}})) if groups.labels else set()
-    for code in groups.labels.keys() - codes - MISSING_WORDS:
+    if unknown := groups.labels.keys() - codes - MISSING_WORDS:
+        code = min(unknown)
         raise InputError(
             f"The labels name the code {code!r}, which nobody has. {suggestion(code, codes)}"
         )
@@ -56,7 +56,7 @@ def run_plan(
         for step, wanted in enumerate(checked.comparisons, 1 + number * len(checked.comparisons)):
             total = len(checked.forms) * len(checked.comparisons)
             on_step(f"Analysing {step} of {total}: {planned.label}, by {wanted.group}")
-            groups, gap = _present(form, wanted)
+            groups, gap = _present(form.group_labels(wanted), wanted)
             skipped += [Skipped(form=planned.label, group=wanted.group, reason=gap)] * bool(gap)
             if groups is not None:
                 result = analyse(form.sample(groups, checked.settings_of(planned), key))
@@ -70,10 +70,8 @@ def run_plan(
 
 
 def _inputs(source: Source, folder: Path) -> list[InputFile]:
-    for name in filter(None, (source.file, source.key)):
-        require_file(folder / name)
-    key = [InputFile.of("key", folder / source.key)] if source.key else []
-    return [InputFile.of("data", folder / source.file), *key]
+    data = InputFile.of("data", folder / source.file)
+    return [data, InputFile.of("key", folder / source.key)] if source.key else [data]
 
 
 def _read(plan: Plan, planned: PlannedForm, folder: Path) -> tuple[Form, pd.DataFrame | None]:
@@ -90,8 +88,8 @@ def _check_plan(plan: Plan, folder: Path, on_step: Callable[[str], None]) -> Non
         with _naming(planned):
             form, key = _read(plan, planned, folder)
             for wanted, labels in occurring:
-                labels.update(form.group_labels(wanted))
-                if (groups := _present(form, wanted)[0]) is not None:
+                labels.update(on_form := form.group_labels(wanted))
+                if (groups := _present(on_form, wanted)[0]) is not None:
                     form.sample(groups, plan.settings_of(planned), key)
     # A group may be absent from one form. One that is absent from all is a misspelling.
     for wanted, labels in occurring:
@@ -112,9 +110,8 @@ def _naming(planned: PlannedForm) -> Iterator[None]:
         raise InputError(f"Form {planned.label!r}: {error}") from None
 
 
-def _present(form: Form, wanted: Groups) -> tuple[Groups | None, str]:
-    """The part of a comparison that this form has people for, and a sentence on the rest."""
-    labels = form.group_labels(wanted)
+def _present(labels: set[str], wanted: Groups) -> tuple[Groups | None, str]:
+    """The part of a comparison that a form's group labels allow, and a sentence on the rest."""
     absent = [name for name in (wanted.reference, *(wanted.focal or ())) if name not in labels]
     focal = tuple(name for name in wanted.focal or labels - {wanted.reference} if name in labels)
     who = f"in the group {text.listing(absent, 'or')}" if absent else "outside the reference group"

@@ -33,8 +33,10 @@ class StoredComparison:
     @property
     def first_anchors(self) -> set[int]:
         analysis = self.analysis
-        named = analysis.settings.anchor or ([] if analysis.matches_externally else analysis.items)
-        return {position for position, item in enumerate(analysis.items) if item in set(named)}
+        named = set(
+            analysis.settings.anchor or ([] if analysis.matches_externally else analysis.items)
+        )
+        return {position for position, item in enumerate(analysis.items) if item in named}
 
 
 def stored_comparisons(

@@ -11,7 +11,6 @@ from pygmh.audit.stored_tables import COMPARISONS, TABLES, comparisons_csv, tabl
 from pygmh.bundled import bundled
 from pygmh.dif.presentation import DifResult
 from pygmh.errors import InputError
-from pygmh.io.files import require_file
 from pygmh.io.folder import publish, refuse_overwriting
 from pygmh.io.forms import Groups, Source
 from pygmh.io.read import read_columns
@@ -47,7 +46,6 @@ def write_run(
         content = data.to_csv(index=False, lineterminator="\n").encode()
         file = InputFile(role="data", name="data.csv", sha256=hashlib.sha256(content).hexdigest())
     elif data is not None:
-        require_file(Path(data))
         file = InputFile.of("data", Path(data))
     if file is not None and data is not None and _has_just_these_people(data, result):
         variables = {role: names.get(role) for role in ("match", "by")}

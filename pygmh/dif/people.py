@@ -19,6 +19,7 @@ from pygmh.labels import (
     distinct_values,
     find_levels,
     position_of,
+    positions_of,
     refuse_lookalikes,
     spelling,
 )
@@ -112,7 +113,7 @@ def _compared_levels(levels: Levels, reference: object, focal: Any, variable: st
     first = position_of(reference, labels, "reference group", variable)
     if focal is None:
         return [first, *(level for level in range(len(labels)) if level != first)]
-    others = [position_of(label, labels, "focal group", variable) for label in one_or_many(focal)]
+    others = positions_of(one_or_many(focal), labels, "focal group", variable)
     if not others or first in others:
         raise InputError("focal must name one or more groups other than the reference group.")
     _enforce_groups(len(set(others)) + 1, variable)

@@ -15,7 +15,7 @@ from pygmh.dif.responses import GivenResponses, Responses
 from pygmh.dif.screening import Screening
 from pygmh.dif.settings import Settings
 from pygmh.dif.strata import blocks_by_blanks, external_levels
-from pygmh.labels import position_of
+from pygmh.labels import positions_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,8 @@ def check_sample(
     refuse_undeclared_codes(histogram.sum(axis=1), given.items, settings.max_score)
 
     anchors = np.full(len(given.items), match is None and settings.anchor is None)
-    for name in settings.anchor or ():
-        anchors[position_of(name, given.items, "anchor", "the items")] = True
+    if settings.anchor:
+        anchors[positions_of(settings.anchor, given.items, "anchor", "the items")] = True
     block: Integers = np.zeros(given.people, np.intp)
     if match is None:
         block = blocks_by_blanks(scored, anchors, people.group >= 0)

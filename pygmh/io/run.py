@@ -9,7 +9,7 @@ import pandas as pd
 
 from pygmh.dif.presentation import DifResult
 from pygmh.dif.result import OMNIBUS_COLUMNS, TABLE_COLUMNS
-from pygmh.io.files import sha256
+from pygmh.io.files import require_file, sha256
 from pygmh.io.forms import Groups, Source
 from pygmh.models import Model
 
@@ -22,6 +22,7 @@ class InputFile(Model):
 
     @classmethod
     def of(cls, role: Literal["data", "key", "plan"], path: Path) -> "InputFile":
+        require_file(path)
         return cls(role=role, name=path.name, sha256=sha256(path))
 
 

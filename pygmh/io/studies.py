@@ -37,7 +37,7 @@ def read_design(study: str | Path, **changes: Any) -> Design:
 
 def published_rates(design: Design, folder: Path) -> list[float]:
     """The published rate for each row of the design's results, or NaN."""
-    rows = [cell | outcome for cell in design.condition_levels for outcome in design.outcome_levels]
+    rows = design.row_levels
     if design.published is None:
         return [np.nan] * len(rows)
     table = read_columns(folder / design.published, [*design.factors, "published"])

@@ -115,6 +115,11 @@ class Design(Model):
     def outcome_levels(self) -> list[dict[str, Any]]:
         return _crossed(self._analysis)
 
+    @property
+    def row_levels(self) -> list[dict[str, Any]]:
+        """The levels of each row of results: every condition crossed with every outcome."""
+        return [cell | outcome for cell in self.condition_levels for outcome in self.outcome_levels]
+
     @cached_property
     def cells(self) -> list[Condition]:
         return [Condition.checked(levels, "conditions") for levels in self.condition_levels]

@@ -56,14 +56,11 @@ class Progress(Model):
 
         Items of one replication are not independent, so the error comes from the replications.
         """
-        levels = [
-            each | outcome for each in design.condition_levels for outcome in design.outcome_levels
-        ]
         items = [design.counted_items(c, o).sum() for c in design.cells for o in design.outcomes]
         done = np.repeat(self.done, len(design.outcomes)).astype(np.float64)
         hits, squares = np.array(self.sums, np.float64).reshape(-1, 2).T
         variance = ratio(np.maximum(squares - hits * ratio(hits, done), 0), done - 1)
-        return pd.DataFrame(levels, dtype=object)[design.factors].assign(
+        return pd.DataFrame(design.row_levels, dtype=object)[design.factors].assign(
             rate=ratio(hits, done * items), se=ratio(np.sqrt(ratio(variance, done)), items)
         )
 
