@@ -1,8 +1,8 @@
 """The ETS classes: A, B and C for two categories, and AA, BB and CC for more."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Integers, ratio
@@ -29,7 +29,7 @@ def severities(statistics: Columns, settings: Settings) -> Integers:
     delta, effect_size = np.abs(statistics["delta"]), np.abs(statistics["effect_size"])
     small_delta, large_delta = settings.delta_thresholds
     small_effect, large_effect = settings.effect_size_thresholds
-    critical = round(-float(ndtri(settings.alpha)), 3)  # ETS prints 1.645.
+    critical = round(-float(scipy.special.ndtri(settings.alpha)), 3)  # ETS prints 1.645.
     is_surely_large = ratio(delta - small_delta, statistics["delta_se"]) > critical
     is_polytomous = statistics["categories"] > 2
 
@@ -67,7 +67,7 @@ def is_inconclusive(
 
 def two_sided_quantile(alpha: float) -> float:
     """To the three decimals of the familiar 1.960."""
-    return round(-float(ndtri(alpha / 2)), 3)
+    return round(-float(scipy.special.ndtri(alpha / 2)), 3)
 
 
 def _too_few(statistics: Columns, settings: Settings) -> dict[str, Flags]:

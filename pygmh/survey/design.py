@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from pygmh._base import text
 from pygmh._base.arrays import Flags, Floats, Integers
@@ -168,7 +168,7 @@ class SamplingDesign:
 
     def quantile(self, confidence_level: float = 0.95) -> float:
         """How many standard errors an interval reaches to each side: Student's t on `df`."""
-        return -float(stdtrit(self.df, (1 - confidence_level) / 2))
+        return -float(scipy.special.stdtrit(self.df, (1 - confidence_level) / 2))
 
     def _of(self, people: Flags | Integers) -> Self:
         """Some of the people, whose variance still rests on all the units."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import betaincc
+import scipy
 
 from pygmh._base.arrays import Floats, Integers, ratio
 
@@ -85,7 +85,7 @@ def wald_tests(G: Floats, W: Floats, weight: Floats, design_df: int) -> WaldTest
     along = np.einsum("ti,tij->tj", G * unit, eigenvectors)
     Q = np.where(k > 0, (along**2 / np.where(in_range, eigenvalues, np.inf)).sum(axis=1), np.nan)
     # F's upper tail as a beta function of Q, which keeps its digits with a million df.
-    pvalue = betaincc(k / 2, (design_df - k + 1) / 2, Q / (design_df + Q))
+    pvalue = scipy.special.betaincc(k / 2, (design_df - k + 1) / 2, Q / (design_df + Q))
     return WaldTests(Q, k, np.asarray(pvalue))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+import scipy
 
 from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh._base.errors import require_choice, require_probability
@@ -100,7 +100,9 @@ class Estimate(TidyResult):
                 return value * np.exp(-reach), value * np.exp(reach)
         if self._scale == "probability":
             reach = ratio(reach, value * (1 - value))
-            return expit(logit(value) - reach), expit(logit(value) + reach)
+            return scipy.special.expit(scipy.special.logit(value) - reach), scipy.special.expit(
+                scipy.special.logit(value) + reach
+            )
         return np.maximum(value - reach, -1), np.minimum(value + reach, 1)
 
 
@@ -109,4 +111,4 @@ def quantile(table: LabelledTable, confidence_level: float) -> float:
     require_probability("confidence_level", confidence_level)
     if table.sampling is not None:
         return table.sampling.design.quantile(confidence_level)
-    return -float(ndtri((1 - confidence_level) / 2))
+    return -float(scipy.special.ndtri((1 - confidence_level) / 2))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
@@ -86,7 +86,7 @@ def distractor_columns(
     pairs = stacked([pair for table in tables for pair in _against_the_key(table)])
     is_withheld = too_few.any(axis=0) | _has_too_few(pairs)
     odds_ratio, log_se = effects.odds_ratios(pairs)
-    spread = np.exp(-ndtri(alpha / 2) * log_se)
+    spread = np.exp(-scipy.special.ndtri(alpha / 2) * log_se)
     against_the_key = {
         "odds_ratio": odds_ratio,
         "odds_ratio_low": odds_ratio / spread,

@@ -28,6 +28,7 @@ OMITTED = -3
 """Stays apart from a given 0 until the scores are checked and reversed."""
 
 _ANSWERS_THAT_TEST_A_KEY = 50
+_FEW_VALUES = 12
 _MOST_RAW_ANSWERS = 10_000
 _OUT_OF = re.compile(r"(\S+?)\s*/\s*(\S+)")
 
@@ -146,7 +147,7 @@ class Coder:
         marks = {index: float(x in options.right) for index, x in options.of_answer.items()}
         if self.is_as_is[position]:
             return marks
-        times = np.bincount(places + 1, minlength=len(distinct) + 1)[1:]
+        times = _times(places, len(distinct))
         spellings = doubtful_spellings(options, distinct, times)
         if not set(spellings) <= set(map(as_written, key.split(OR))):
             raise InputError(no_scores.one_option_or_two(item, spellings))
@@ -161,11 +162,20 @@ class Coder:
 
 
 def _looked_up(table: Codes, places: Integers) -> Codes:
-    """`table[places]`. NumPy would spend most of the time on widening one-byte places."""
-    if places.dtype != np.int8:
+    """`table[places]`. NumPy widens one-byte places first, which costs more than a few passes."""
+    if places.dtype != np.int8 or len(table) > _FEW_VALUES:
         return table.take(places)
-    by_byte = table.take(np.arange(256).astype(np.int8), mode="wrap")
-    return np.frombuffer(bytearray(places.tobytes()).translate(by_byte.tobytes()), np.int8)
+    codes = np.full(len(places), table[-1])
+    for place, change in enumerate(table[:-1] - table[-1]):
+        codes += (places == place) * change
+    return codes
+
+
+def _times(places: Integers, values: int) -> Integers:
+    """How often each place occurs. As above, a few passes are quicker than widening."""
+    if values > _FEW_VALUES:
+        return np.bincount(places[places >= 0], minlength=values)
+    return np.array([np.count_nonzero(places == place) for place in range(values)], np.intp)
 
 
 def _points_earned(forms: Mapping[int, float | str]) -> dict[int, float | str]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
 from pygmh._base.arrays import Flags, Integers, compact
 from pygmh.dif.input.coding import BLANK, Codes
@@ -109,7 +109,9 @@ class DenseResponses:
                 size = len(rows)
             # Multiplying by this cells x people matrix of ones adds up each cell's people.
             ones, steps = np.ones(len(cell), np.uint16), np.arange(len(cell) + 1, dtype=np.int32)
-            add_up = csc_array((ones, cell.astype(np.int32), steps), shape=(size, len(cell)))
+            add_up = scipy.sparse.csc_array(
+                (ones, cell.astype(np.int32), steps), shape=(size, len(cell))
+            )
             if self._has_gaps:
                 counts[0, rows] += add_up @ (codes < 0).astype(np.uint16)
             for score in range(1, self.highest + 1):

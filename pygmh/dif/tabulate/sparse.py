@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array
 
 from pygmh._base.arrays import Flags, Integers, compact
 from pygmh.dif.input.coding import BLANK, Codes
@@ -41,10 +41,10 @@ class SparseResponses:
         return np.searchsorted(self.item, np.arange(self.items + 1))
 
     @cached_property
-    def _answered(self) -> csr_array:
+    def _answered(self) -> "scipy.sparse.csr_array":
         """Indexed `[person, item]`."""
         by_item = (np.ones(len(self.person), bool), self.person, self._bounds)
-        return csc_array(by_item, shape=(self.people, self.items)).tocsr()
+        return scipy.sparse.csc_array(by_item, shape=(self.people, self.items)).tocsr()
 
     def _responses_to(self, items: Flags) -> Integers:
         return _ranges(self._bounds, np.flatnonzero(items))

@@ -8,7 +8,7 @@ is read from a *skeleton*: W computed as if each occupied level held one person.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+import scipy
 
 from pygmh._base.arrays import Floats, Integers, ratio
 
@@ -47,13 +47,13 @@ def generalized_inverse(covariance: Floats, skeleton: Floats) -> GeneralizedInve
 
 def chi_square_pvalue(statistic: Floats | float, df: Integers | int) -> Floats:
     """The survival function, which keeps p-values far below 1e-16."""
-    return np.asarray(chdtrc(np.maximum(df, 1), statistic))
+    return np.asarray(scipy.special.chdtrc(np.maximum(df, 1), statistic))
 
 
 def normal_pvalue(z: float, alternative: str) -> float:
     if alternative == "two-sided":
-        return 2 * float(ndtr(-abs(z)))
-    return float(ndtr(z if alternative == "less" else -z))
+        return 2 * float(scipy.special.ndtr(-abs(z)))
+    return float(scipy.special.ndtr(z if alternative == "less" else -z))
 
 
 def _unit_diagonal(matrix: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif.input.accidents.evidence import FEWEST_ANSWERS, Evidence, Standardized
@@ -132,7 +132,7 @@ def _convicted(
     # Where one or two odd people make the whole sum, it is no larger than the root of its squares.
     squares = (total * total) @ sample.scores**2
     rests_on_many = total @ sample.scores < -_NAMING_ERRORS * np.sqrt(squares)
-    is_sure = likely & rests_on_many & (errors < ndtri(_FALSE_ALARMS / tested))
+    is_sure = likely & rests_on_many & (errors < scipy.special.ndtri(_FALSE_ALARMS / tested))
     return np.asarray(likely & is_sure.any())
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+import scipy
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif.input.coding import BLANK, Codes
@@ -135,9 +135,13 @@ class Evidence:
         item = listed.item[kept]
         values = (listed.codes[kept] - mean[item]) * scale[item]
         bounds = np.concatenate([[0], np.cumsum(self.answers)])
-        matrix = csc_array((values, listed.person[kept], bounds), (self.people, listed.items))
+        matrix = scipy.sparse.csc_array(
+            (values, listed.person[kept], bounds), (self.people, listed.items)
+        )
         matrix = matrix[people] if size < self.people else matrix
-        ones = csc_array((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+        ones = scipy.sparse.csc_array(
+            (np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape
+        )
         return Standardized(people, matrix, ones)
 
     def rows(self, people: Integers | slice, items: Integers | slice = slice(None)) -> Codes:
@@ -151,7 +155,7 @@ class Evidence:
         """Shifted, so that what the list leaves out reads as a blank."""
         listed: Any = self.responses
         places = (listed.person, listed.item)
-        return csr_array((listed.codes - BLANK, places), (self.people, listed.items))
+        return scipy.sparse.csr_array((listed.codes - BLANK, places), (self.people, listed.items))
 
 
 def spread(size: int, among: int) -> Integers:
