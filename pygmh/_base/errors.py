@@ -1,7 +1,8 @@
 """The errors that bad input raises, and the hints that go into their messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from pygmh._base.text import listing
 
@@ -14,6 +15,17 @@ class InputError(ValueError):
 
 class NothingToTestError(InputError):
     """No item of a comparison can be tested. A plan reports that, and goes on."""
+
+
+@contextmanager
+def noting(notices: Iterable[str]) -> Iterator[None]:
+    """A refusal also says how the file was read, since the cause may lie there."""
+    try:
+        yield
+    except InputError as error:
+        for notice in dict.fromkeys(notices):
+            error.add_note(notice)
+        raise
 
 
 def suggestion(wanted: object, known: Iterable[object]) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from pygmh._base.errors import InputError
+from pygmh._base.errors import InputError, noting
 from pygmh._base.text import counted
 from pygmh.io import text_lines
 from pygmh.io.grid import (
@@ -25,10 +25,10 @@ from pygmh.io.grid import (
 )
 from pygmh.io.non_people import ROWS_COMPARED, set_aside
 from pygmh.io.request import Data, Request
-from pygmh.io.text_columns import parse_columns
+from pygmh.io.text_body import Body, LongQuotationError
+from pygmh.io.text_columns import columns_from_pieces, columns_from_stream
 
 DELIMITERS = ",;\t| "
-_EMPTY_LINE = re.compile(rb"\n(?=\r?\n)")
 
 
 class _Layout(NamedTuple):
@@ -45,8 +45,10 @@ def read_delimited(path: Path, request: Request) -> Data:
     content, encoding = text_lines.read_text(path, request)
     _, delimiter, header = _find_layout(content, request)
     remedy = "; if its columns run together, give delimiter (--delimiter), or fields (--fields)"
-    positions = header_positions(header, request, remedy if len(header.cells) == 1 else "")
-    content = _tidied(content, delimiter, header)
+    on_encoding = text_lines.encoding_notice(encoding, request)
+    with noting(on_encoding):
+        positions = header_positions(header, request, remedy if len(header.cells) == 1 else "")
+    content = _without_empty_rows(content, delimiter)
     sample = _rows_at_the_ends(content, delimiter, header, request)
     aside, notices = set_aside(header.cells, positions, sample, request)
     for line in aside:  # People within a quotation would pass for a note.
@@ -58,7 +60,7 @@ def read_delimited(path: Path, request: Request) -> Data:
     columns = _body(content, delimiter, header, statistics.mode(widths), positions, request)
     body = text_lines.filled_rows(content, delimiter, request.file, header.last + 1)
     refuse_repeated_header(columns, positions, header.cells, body, request.file)
-    notices = [*text_lines.encoding_notice(encoding, request), *notices]
+    notices = [*on_encoding, *notices]
     return Data(columns, request.reading, tuple(notices), "," if delimiter == ";" else ".")
 
 
@@ -88,15 +90,22 @@ def _layout(content: bytes, delimiter: str, request: Request) -> _Layout | None:
     return _Layout(merit, delimiter, top[position])
 
 
-def _tidied(content: bytes, delimiter: str, header: Line) -> bytes:
-    """Without rows of nothing but separators, and without the spaces that open a value."""
-    mark = re.escape(delimiter).encode()
-    content = re.sub(rb'\n(?:[ \t\x1a%b]|"")+(?=\r?\n|\Z)' % mark, b"\n", content)
+def _without_empty_rows(content: bytes, delimiter: str) -> bytes:
+    """A row of nothing but separators becomes an empty line."""
+    row = rf'\n(?:[ \t\x1a\x{ord(delimiter):02x}]|"")+'
+    if not text_lines.occurs(row + r"(\r?\n|$)", content):
+        return content
+    return re.sub(row.encode() + rb"(?=\r?\n|\Z)", b"\n", content)
+
+
+def _is_spaced(content: bytes, delimiter: str, header: Line) -> bool:
+    """Spaces before values matter if they are the file's habit, or if they hide a quotation."""
     top = content[: text_lines.offset_after(content, header.last + ROWS_SEARCHED_FOR_HEADER)]
-    is_spaced = re.search(rb"[\n%b] " % mark, re.sub(rb'"[^"]*"', b'""', top))
-    if is_spaced or (b'"' in content and b' "' in content) or delimiter == " ":
-        content = re.sub(rb'(?<![^\n%b])(?: *("[^"]*(?:""[^"]*)*")| +)' % mark, rb"\1", content)
-    return content
+    is_habit = re.search(
+        rb"[\n%b] " % re.escape(delimiter).encode(), re.sub(rb'"[^"]*"', b'""', top)
+    )
+    has_both = b" " in content and b'"' in content  # One byte is found much faster than two.
+    return delimiter == " " or bool(is_habit) or (has_both and b' "' in content)
 
 
 def _rows_at_the_ends(content: bytes, delimiter: str, header: Line, request: Request) -> list[Line]:
@@ -126,24 +135,20 @@ def _body(
     spare = range(len(header.cells), width)
     if not is_empty(header.cells[width:]):
         refuse_faults()
-    start = text_lines.offset_after(content, header.last)
-    lines = text_lines.line_count(content) - header.last
-    has_quotes = content.find(b'"', start) >= 0
-    body, wanted = memoryview(content)[start:], [*positions.values(), *spare]
+    start = text_lines.offset_after(content, header.last) - 1
+    wanted, is_spaced = [*positions.values(), *spare], _is_spaced(content, delimiter, header)
+    body = Body(content, start, delimiter, width, wanted, is_spaced)
     try:
-        columns = parse_columns(
-            body, delimiter, width, wanted, most_rows=lines, has_quotes=has_quotes
-        )
-    except pa.ArrowInvalid as error:
+        columns = columns_from_pieces(body)
+    except (pa.ArrowInvalid, LongQuotationError):
         refuse_faults()
-        raise InputError(f"{request.file} cannot be read ({error}). Save it again.") from None
-    frame = pd.DataFrame({name: columns[i] for name, i in positions.items()}, copy=False)
-    if has_quotes and len(frame) < lines:
-        lines -= len(_EMPTY_LINE.findall(content, start - 1))
-    has_long_quotation = has_quotes and len(frame) < lines
-    if has_long_quotation or any(len(columns[i].categories) for i in spare):
+        try:  # No row is at fault, so some value runs over several lines.
+            columns = columns_from_stream(body)
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{request.file} cannot be read ({error}). Save it again.") from None
+    if any(len(columns[i].categories) for i in spare):
         refuse_faults()
-    return frame
+    return pd.DataFrame({name: columns[i] for name, i in positions.items()}, copy=False)
 
 
 def _refuse_faults(
@@ -171,8 +176,8 @@ def _refuse_faults(
 
 def _refuse_stray_quote(line: Line, delimiter: str, width: int, file: str) -> None:
     """A quoted value may hold separators and line ends, but not a row's worth of them."""
-    most = max(cell.count(delimiter) for cell in line.cells)
-    takes_rows = line.last > line.number and most >= width - 1
+    is_long = line.last > line.number
+    takes_rows = is_long and any(cell.count(delimiter) >= width - 1 for cell in line.cells)
     takes_its_own_row = 0 < line.cells[-1].count(delimiter) == width - len(line.cells)
     if takes_rows or takes_its_own_row:
         raise InputError(

@@ -3,8 +3,11 @@
 import codecs
 import functools
 import hashlib
+import io
+import itertools
 import json
 import math
+import re
 import sys
 import tomllib
 from pathlib import Path
@@ -17,9 +20,13 @@ STANDARD_INPUT = Path("-")
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 WINDOWS_1252 = "cp1252"
 
+_BYTES_AT_ONCE = 1 << 20
+_LINES_JUDGED = 1_000
 _WIDE_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # Nearly any bytes are valid Windows-1252. Text that reads better in one of these is refused.
 _RIVALS = ["cp932", "cp1251"]
+# Their words have such bytes in a row. Without that test, sí or €5 would be taken for one.
+_BEYOND_ASCII_TWICE = re.compile(rb"[\x80-\xff]{2}")
 _NAME_THE_ENCODING = (
     "Name it with encoding (--encoding): windows-1252 for Western European languages, "
     "windows-1250 for Central European ones, windows-1251 for Cyrillic, cp932 for Japanese, "
@@ -91,21 +98,30 @@ def as_utf8(
     Without `encoding`, the text is Unicode, or else in the `likely` encoding. With neither,
     it must be Unicode or read best as Windows-1252.
     """
-    if encoding is not None:
-        try:
-            content = content.decode(encoding).encode()
-        except UnicodeError as error:
-            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise InputError(
-                f"Line {line} of {file} is not {encoding} text. Give another encoding (--encoding)."
-            ) from None
-    elif not content.isascii() or _is_wide(content):
+    if encoding is None and (not content.isascii() or _is_wide(content)):
         encoding = _encoding_of(content, file, likely)
-        content = content if encoding == "utf_8" else content.decode(encoding).encode()
+    if encoding is not None:
+        content = _transcoded(content, encoding, file)
     if (place := content.find(b"\0")) >= 0:
         line = content.count(b"\n", 0, place) + 1
         raise _not_text(f"{file}, with a zero byte on line {line},")
     return content.removeprefix(codecs.BOM_UTF8), codecs.lookup(encoding or "utf-8").name
+
+
+def _transcoded(content: bytes, encoding: str, file: str) -> bytes:
+    """In blocks, since a whole file as a `str` can take four times its size."""
+    blocks = iter(functools.partial(io.BytesIO(content).read, _BYTES_AT_ONCE), b"")
+    done = io.BytesIO()
+    try:
+        done.writelines(text.encode() for text in codecs.iterdecode(blocks, encoding))
+    except UnicodeError as error:
+        failed = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        line = done.getvalue().count(b"\n") + failed.count(b"\n") + 1
+        raise InputError(
+            f"Line {line} of {file} is not {encoding} text. Give another encoding (--encoding), "
+            "or, if parts of the file differ in encoding, save them all in one."
+        ) from None
+    return done.getvalue()
 
 
 def _is_wide(content: bytes) -> bool:
@@ -118,19 +134,25 @@ def _encoding_of(content: bytes, file: str, likely: str | None) -> str:
 
     is_wide = _is_wide(content)
     allowed = _WIDE_UNICODE if is_wide else ["utf_8", likely or WINDOWS_1252]
+    rivals = []
+    if not (is_wide or likely):
+        # The library samples its input and needs enough of it, so a few such lines are repeated.
+        telling = itertools.cycle(line for line in io.BytesIO(content) if not line.isascii())
+        content = b"".join(itertools.islice(telling, _LINES_JUDGED))
+        rivals = _RIVALS if _BEYOND_ASCII_TWICE.search(content) else []
     matches = from_bytes(
-        content,
-        cp_isolation=allowed if is_wide or likely else allowed + _RIVALS,
-        threshold=math.inf,
-        preemptive_behaviour=False,
+        content, cp_isolation=allowed + rivals, threshold=math.inf, preemptive_behaviour=False
     )
-    # Other text is next to never valid UTF-8, and Japanese has characters of two bytes.
-    ranked = [x for x in matches if x.encoding == "utf_8"] + [
-        x for x in matches if likely or x.encoding != "cp932" or x.multi_byte_usage
-    ]
-    for encoding in ranked[0].could_be_from_charset if ranked else ():
+
+    def merit(match: Any) -> tuple[float, ...]:
+        """Other text is next to never valid UTF-8, and Japanese has characters of two bytes."""
+        is_western = WINDOWS_1252 in match.could_be_from_charset
+        return match.encoding == "utf_8", -match.chaos, match.multi_byte_usage, is_western
+
+    best = matches.best() if is_wide else max(matches, key=merit, default=None)
+    for encoding in best.could_be_from_charset if best else ():
         if likely or encoding in allowed:
-            return encoding
+            return codecs.lookup(encoding).name
     raise _not_text(file) if is_wide else unknown_encoding(file)
 
 

@@ -1,94 +1,122 @@
-"""pyarrow parses the body of a text file, and each cell is kept as a small number for its text."""
+"""Each cell of a text file is kept as a small number for its text."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
 
-_BLOCK_BYTES = 1 << 20
-_BLOCK_BYTES_A_COLUMN = 2_000
-_UNSEEN = 255
+from pygmh._base.arrays import Integers, compact
+from pygmh.io.text_body import NULL_TEXT, Body
+from pygmh.io.text_lines import line_count
+
+Columns: TypeAlias = dict[int, "pd.Categorical[Any]"]
+
+_MOST_THREADS = 4
+# No text of one byte is 0 or 128, so these can stand for two other texts.
+_TEXT_OF_BYTE = ("", *map(chr, range(1, 128)), NULL_TEXT)
+_NO_CODE = 254
 
 
-def parse_columns(
-    body: memoryview,
-    delimiter: str,
-    width: int,
-    wanted: Sequence[int],
-    *,
-    most_rows: int,
-    has_quotes: bool,
-) -> dict[int, "pd.Categorical[Any]"]:
-    """The wanted columns of rows with `width` fields. Another width raises `pa.ArrowInvalid`."""
-    names = [str(position) for position in wanted]
-    batches = csv.open_csv(
-        pa.py_buffer(body),
-        csv.ReadOptions(
-            column_names=[str(position) for position in range(width)],
-            block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * width),
-        ),
-        csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes),
-        csv.ConvertOptions(
-            include_columns=names, column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-        ),
-    )
-    columns = [_Column(most_rows) for _ in wanted]
-    for batch in _one_ahead(iter(batches)):
-        for column, texts in zip(columns, batch.columns, strict=True):
-            column.extend(texts)
+class _Hashed(NamedTuple):
+    texts: list[str]
+    places: Integers
+
+
+_Cells: TypeAlias = bytes | _Hashed
+"""Part of a column: a byte for each cell, or each cell's place among the distinct texts."""
+
+
+def columns_from_pieces(body: Body) -> Columns:
+    """The quick way, on several cores, for a body that has one row on each line."""
+    return _joined(_condensed_pieces(body), body)
+
+
+def columns_from_stream(body: Body) -> Columns:
+    return _joined(map(_condensed, body.parse_stream()), body)
+
+
+def _condensed_pieces(body: Body) -> Iterator[list[_Cells]]:
+    """Only a few pieces are under way at a time, which bounds the memory."""
+    count = min(pa.cpu_count(), _MOST_THREADS)
+    coming: deque[Future[list[_Cells]]] = deque()
+    with ThreadPoolExecutor(count) as threads:
+        for piece in body.pieces():
+            coming.append(threads.submit(lambda x: _condensed(body.parse_piece(x)), piece))
+            if len(coming) > 2 * count:
+                yield coming.popleft().result()
+        yield from (future.result() for future in coming)
+
+
+def _condensed(batch: Any) -> list[_Cells]:
+    one_apart = np.arange(len(batch) + 1, dtype=np.int32).tobytes()
+    return [_characters(texts, one_apart) or _hashed(texts) for texts in batch.columns]
+
+
+def _hashed(texts: Any) -> _Hashed:
+    encoded = texts.dictionary_encode(null_encoding="encode")
+    distinct = [NULL_TEXT if text is None else text for text in encoded.dictionary.to_pylist()]
+    return _Hashed(distinct, encoded.indices.to_numpy())
+
+
+def _characters(texts: Any, one_apart: bytes) -> bytes | None:
+    """Most answers are one character, which is coded ten times as fast as hashing would."""
+    validity, offsets, content = texts.buffers()
+    if content.size > len(texts) + 1:
+        return None
+    characters: bytes = content.to_pybytes()
+    if offsets.to_pybytes().startswith(one_apart):
+        return characters[: len(texts)]
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1)
+    lengths = starts[1:] - starts[:-1]
+    if lengths.max() > 1:
+        return None
+    cells = np.frombuffer(characters + b"\0", np.uint8).take(starts[:-1]) * lengths.astype(np.uint8)
+    if texts.null_count:
+        nulls = ~np.frombuffer(validity, np.uint8)
+        cells += 128 * np.unpackbits(nulls, count=len(texts), bitorder="little")
+    return cells.tobytes()
+
+
+def _joined(batches: Iterable[list[_Cells]], body: Body) -> Columns:
+    most_rows = line_count(body.content)
+    columns = [_Column(most_rows) for _ in body.wanted]
+    for batch in batches:
+        for column, cells in zip(columns, batch, strict=True):
+            column.extend(cells)
     pa.default_memory_pool().release_unused()
-    return dict(zip(wanted, map(_Column.finished, columns), strict=True))
-
-
-def _one_ahead(batches: Iterator[Any]) -> Iterator[Any]:
-    """Another core parses the next batch while this one is coded."""
-    with ThreadPoolExecutor(1) as parser:
-        coming = parser.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = parser.submit(next, batches, None)
-            yield batch
+    return dict(zip(body.wanted, map(_Column.finished, columns), strict=True))
 
 
 class _Column:
     def __init__(self, most_rows: int) -> None:
         self.code_of: dict[str, int] = defaultdict(itertools.count().__next__, {"": -1})
+        self.code_of_byte = bytearray([_NO_CODE]) * 256
         self.codes: Any = np.empty(most_rows, np.int8)
         self.length = 0
-        self.code_of_byte = bytearray([_UNSEEN]) * 256
 
-    def extend(self, texts: Any) -> None:
-        codes = self._of_characters(texts)
-        if codes is None:
-            encoded = texts.dictionary_encode()
-            by_index = np.array([self.code_of[text] for text in encoded.dictionary.to_pylist()])
-            codes = by_index.take(encoded.indices.to_numpy())
+    def extend(self, cells: _Cells) -> None:
+        codes = self._of_characters(cells) if isinstance(cells, bytes) else self._of_hashed(cells)
+        self.codes[self.length : self.length + len(codes)] = codes
+        self.length += len(codes)
+
+    def _of_hashed(self, cells: _Hashed) -> Integers:
+        codes = [self.code_of[text] for text in cells.texts]
         self.codes = self.codes.astype(np.min_scalar_type(-len(self.code_of)), copy=False)
-        self.codes[self.length : self.length + len(texts)] = codes
-        self.length += len(texts)
+        return np.array(codes, self.codes.dtype).take(cells.places)
 
-    def _of_characters(self, texts: Any) -> Any:
-        """Most answers are one character, which a table codes ten times as fast as hashing does."""
-        _, offsets, content = texts.buffers()
-        lengths = np.diff(np.frombuffer(offsets, np.int32, len(texts) + 1))
-        if lengths.max(initial=0) != 1 or len(self.code_of) > 20:
-            return None
-        characters = content.to_pybytes()
-        coded = characters.translate(self.code_of_byte)
-        if _UNSEEN in coded:
-            for byte in sorted(set(characters)):
-                self.code_of_byte[byte] = self.code_of[chr(byte)]
-            coded = characters.translate(self.code_of_byte)
-        filled = np.frombuffer(coded, np.uint8)
-        if len(filled) == len(texts):
-            return filled
-        codes = np.full(len(texts), -1, np.int16)
-        codes[lengths == 1] = filled
+    def _of_characters(self, characters: bytes) -> Integers:
+        known = characters.translate(self.code_of_byte)
+        if _NO_CODE not in known:
+            return np.frombuffer(known, np.int8)
+        used, places = compact(np.frombuffer(characters, np.uint8).astype(np.intp))
+        codes = self._of_hashed(_Hashed([_TEXT_OF_BYTE[byte] for byte in used], places))
+        if codes.dtype == np.int8:
+            np.frombuffer(self.code_of_byte, np.int8)[used[places]] = codes
         return codes
 
     def finished(self) -> "pd.Categorical[Any]":
