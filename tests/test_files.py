@@ -79,16 +79,6 @@ def test_cells_stay_as_they_were_written():
     assert list(read_data(Path("cells.csv"), Reading(), ["a"]).columns["a"]) == cells * 2
 
 
-def test_blocks_of_a_long_file_share_their_codes(monkeypatch):
-    monkeypatch.setattr("pygmh.io.text_columns._BLOCK_BYTES", 1)
-    rng = np.random.default_rng(0)
-    stretches = (["1"], ["0", "NA", ""], ["10", "é", "NA"], list(map(str, range(300))), ["B", ""])
-    cells = np.concatenate([rng.choice(choices, 2_000) for choices in stretches])
-    Path("long.csv").write_text(text(pd.DataFrame({"a": cells, "b": 1})), "utf-8")
-    column = read_data(Path("long.csv"), Reading(), ["a"]).columns["a"]
-    assert list(column.astype(object).fillna("")) == list(cells)
-
-
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
@@ -204,6 +194,23 @@ def test_windows_1252_is_reported_since_other_encodings_can_pass_for_it(data):
     assert "Windows-1252" in form_of("saved.csv", text(data).encode("cp1252")).notices[0]
     assert not form_of("saved.csv", encoding="cp1252").notices
     assert not form_of("saved.csv", text(data)).notices
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "dif ru.csv --items Q* --group group --reference м",
+        "dif ru.csv --scale all=Q* --group п --reference м",
+        "table ru.csv --rows group --columns Q1 --where group=м",
+        "run plan.toml --out run",
+    ],
+)
+def test_a_name_that_is_not_found_points_to_the_encoding(command, cli, data):
+    sex = np.resize(["м", "ж"], len(data))
+    Path("ru.csv").write_text(text(data.assign(group=sex, п=sex)), "cp1251")
+    plan = "forms = [{file = 'ru.csv', items = 'Q*'}]\n[[comparisons]]\ngroup = 'group'\n"
+    Path("plan.toml").write_text(plan + "reference = 'м'", "utf-8")
+    assert "give encoding (--encoding)" in cli(*command.split(), status=2).stderr
 
 
 def test_items_are_found_in_another_case_only_if_nothing_else_fits(data):

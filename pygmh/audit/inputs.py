@@ -9,7 +9,7 @@ from pydantic import Field
 
 from pygmh import __version__
 from pygmh._base.schema import Schema
-from pygmh.io.files import require_file, sha256
+from pygmh.io.files import require_file, require_input, sha256
 
 Role = Literal["data", "key", "plan", "recode", "item_info", "previous"]
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.]{0,99}$")]
@@ -29,10 +29,10 @@ class InputFile(Schema):
     """None for a file that holds a key, which a search would soon recover from a plain hash."""
 
     @classmethod
-    def of(cls, role: Role, path: Path) -> Self:
-        if role == "key":
-            require_file(path)
-        return cls(role=role, name=path.name, sha256=None if role == "key" else sha256(path))
+    def of(cls, role: Role, path: Path, *, is_hashed: bool = True) -> Self:
+        (require_file if role == "key" else require_input)(path)
+        digest = sha256(path) if is_hashed and role != "key" else None
+        return cls(role=role, name=path.name, sha256=digest)
 
 
 def software() -> dict[str, str]:

@@ -119,7 +119,7 @@ def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> 
         given = given | {"labels": split_labels(given["labels"])}
 
     _refuse_overwriting(out)
-    finished = analyse_file(given)
+    finished = analyse_file(given, will_be_saved=out is not None)
     for sentence in finished.notices:
         notice(sentence)
     if output_format is Format.table:

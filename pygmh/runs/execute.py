@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pygmh._base.answers import MISSING_WORDS
-from pygmh._base.errors import InputError, NothingToTestError, suggestion
+from pygmh._base.errors import InputError, NothingToTestError, noting, suggestion
 from pygmh._base.labels import refuse_lookalikes
 from pygmh._base.schema import Schema
 from pygmh.audit.names import RUN_FILES
@@ -32,10 +32,10 @@ _RESPONSES_KEPT = 200_000_000
 _FILE_BYTES_READ_AT_ONCE = 1_000_000_000
 
 
-def analyse_file(given: Mapping[str, Any]) -> Run:
+def analyse_file(given: Mapping[str, Any], *, will_be_saved: bool = True) -> Run:
     """What `pygmh dif` does: one file, by one grouping variable, on each of its scales.
 
-    `given` has the options by name, unchecked.
+    `given` has the options by name, unchecked. Only a run that will be saved needs the data's hash.
     """
     planned = PlannedForm.checked(_part(given, PlannedForm))
     groups = Groups.checked(_part(given, Groups))
@@ -44,12 +44,14 @@ def analyse_file(given: Mapping[str, Any]) -> Run:
     recodes = read_named_recode(rules, Path(), planned.encoding)
     settings = Settings.checked(rules)
     extras = Extras.read(followup, Path(), [planned])
-    scales = read_scales(planned, [groups.group], settings, Path())
-    _refuse_unused_labels(scales[0].form, groups)
-    groups, checked = scales[0].form.resolved(groups), CheckedForm.of(scales)
-    settings, _ = on_form(settings, items_of(scales), shared=())
-    while scales:  # The file's columns are as large as the scores, and are let go.
-        checked.add(0, scales.pop(0), None, groups, settings, followup)
+    scales = read_scales(planned, [groups.group], settings, Path(), is_hashed=will_be_saved)
+    checked = CheckedForm.of(scales)
+    with noting(checked.notices):
+        _refuse_unused_labels(scales[0].form, groups)
+        groups = scales[0].form.resolved(groups)
+        settings, _ = on_form(settings, items_of(scales), shared=())
+        while scales:  # The file's columns are as large as the scores, and are let go.
+            checked.add(0, scales.pop(0), None, groups, settings, followup)
     checked.analyse(extras.facts, followup.bundles)
     analyses = [analysis for _, analysis in checked.analyses]
     if not analyses:
@@ -149,7 +151,8 @@ def _check_plan(
     for planned, form in zip(plan.forms, found, strict=True):
         forms.append(form)
         on_step(f"Checking {len(forms)} of {len(plan.forms)}: {planned.label}")
-    _refuse_misspellings(plan, [checked for checked, _ in forms])
+    with noting(notice for checked, _ in forms for notice in checked.notices):
+        _refuse_misspellings(plan, [checked for checked, _ in forms])
     return forms
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pygmh._base.errors import InputError
+from pygmh._base.errors import InputError, noting
 from pygmh._base.labels import spelling
 from pygmh._base.schema import Schema, option
 from pygmh.io.item_spec import split_list
@@ -50,12 +50,13 @@ class TableRun:
 def run_table(path: Path, source: TableSource, settings: TableSettings) -> TableRun:
     file = read_table_file(path, source)
     keywords: dict[str, Any] = settings.model_dump()
-    keywords |= {
-        "row_scores": _scores(settings.row_scores, file, source.rows),
-        "column_scores": _scores(settings.column_scores, file, source.columns),
-        "intervals": [name for names in settings.intervals for name in split_list(names)],
-    }
-    tables = file.tables()
+    with noting(file.notices):
+        keywords |= {
+            "row_scores": _scores(settings.row_scores, file, source.rows),
+            "column_scores": _scores(settings.column_scores, file, source.columns),
+            "intervals": [name for names in settings.intervals for name in split_list(names)],
+        }
+        tables = file.tables()
     return TableRun(path, file, settings, keywords, tables, summarize_table(tables, **keywords))
 
 

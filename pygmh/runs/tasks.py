@@ -64,10 +64,15 @@ class Task:
 
 
 def read_scales(
-    planned: PlannedForm, groups: Sequence[str], settings: Settings, folder: Path
+    planned: PlannedForm,
+    groups: Sequence[str],
+    settings: Settings,
+    folder: Path,
+    *,
+    is_hashed: bool = True,
 ) -> list[Scale]:
     """Each scale is read on its own, so that a range of items means what it does in the file."""
-    files, forms = [InputFile.of("data", folder / planned.file)], {}
+    files, forms = [InputFile.of("data", folder / planned.file, is_hashed=is_hashed)], {}
     if planned.key and (path := key_file(planned.key, folder)):
         files.append(InputFile.of("key", path))
     if planned.scales:  # Only a scale's own list can say which scale a field-test item is on.
@@ -109,6 +114,6 @@ def naming(kind: str, name: str | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if name is None:
-            raise
-        raise type(error)(f"{kind} {name!r}: {error}") from None
+        if name is not None:
+            error.args = (f"{kind} {name!r}: {error}",)
+        raise
