@@ -73,7 +73,7 @@ def values_of(column: "pd.Series[Any]") -> Any:
 def distinct_values(values: Any) -> tuple[Integers, list[Any]]:
     """Each value's position among the distinct ones (-1 if missing), and those that occur."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        categorical = pd.Categorical(values)
+        categorical = pd.Categorical(values, copy=False)
         # An item has few categories, and looking for each is much quicker than listing them.
         used = range(len(categorical.categories))
         if len(used) > _FEW_CATEGORIES or not all(code in categorical.codes for code in used):

@@ -59,7 +59,7 @@ def main() -> None:
         # Redirected output is then the same bytes on every system, whatever the names in it.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     # Searching the imported libraries for garbage, again and again and at exit, takes 0.3 s.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # On Windows, --items 'Q*' would otherwise be expanded against the names of files.
     app(prog_name="pygmh", windows_expand_args=False)
