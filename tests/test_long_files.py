@@ -66,6 +66,12 @@ def test_a_cut_within_a_quotation_changes_no_cell(piece_bytes):
     assert rows_read(content, piece_bytes)[5:] == [["1", "0", "end\n"], ["North", "1", "x"]]
 
 
+@pytest.mark.parametrize("piece_bytes", range(30, 42))
+def test_a_cut_within_a_quoted_line_end_makes_no_second_label(piece_bytes):
+    content = "a,b,c\r\n" + '1,0,"x\r\ny"\r\n' * 10
+    assert rows_read(content, piece_bytes) == [["1", "0", "x\r\ny"]] * 10
+
+
 @pytest.mark.parametrize("piece_bytes", range(30, 60))
 def test_a_stray_quote_is_refused_wherever_the_cut_falls(piece_bytes):
     content = "a,b,c\n" + "1,0,x\n" * 5 + '1,0,"x\n' + "1,0,x\n" * 5
@@ -87,25 +93,25 @@ def test_pieces_share_their_codes(order):
 
 
 @pytest.mark.parametrize(
-    ("row", "encoding"),
+    ("row", "encoding", "end"),
     [
-        ("South,1,0", "utf-8"),
-        ("South, 1, 0", "utf-8"),
-        ('"South", "1", "0"', "utf-8"),
-        ("South 1 0", "utf-8"),
-        ("Süd,1,0", "utf-8-sig"),
-        ("男,1,0", "utf-8"),
-        ("Süd,1,0", "cp1252"),
+        ("South, 1, 0", "utf-8", "\n"),
+        ('"South", "1", "0"', "utf-8", "\r\n"),
+        ("South 1 0", "utf-8", "\n \n"),
+        ("Süd,1,0", "utf-8-sig", "\r\n"),
+        ("男,1,0", "utf-8", "\n"),
+        ("Süd,1,0", "cp1252", "\r"),
     ],
 )
-def test_memory_stays_a_small_multiple_of_the_file(row, encoding, monkeypatch):
+def test_memory_stays_a_small_multiple_of_the_file(row, encoding, end, monkeypatch):
     delimiter = "," if "," in row else " "
-    line = (row + row[row.index(delimiter) :] * 30 + "\n").encode(encoding.removesuffix("-sig"))
+    line = (row + row[row.index(delimiter) :] * 30 + end).encode(encoding.removesuffix("-sig"))
     header = delimiter.join([*NAMES, *(f"x{number}" for number in range(60))]) + "\n"
     size = Path("long.csv").write_bytes(header.encode(encoding) + line * 20_000)
     monkeypatch.setattr(text_body, "_PIECE_BYTES", 10_000)
     monkeypatch.setattr(text_body, "_PIECE_BYTES_A_COLUMN", 0)
-    monkeypatch.setattr("pygmh.io.files._BYTES_AT_ONCE", 10_000)
+    monkeypatch.setattr("pygmh.io.decoding._BYTES_AT_ONCE", 10_000)
+    monkeypatch.setattr("pygmh.io.text_columns._MOST_THREADS", 1)
     rows_read("a,b,c\nSüd,1,0\n".encode("cp1252"), name="first.csv")  # Imports take memory too.
     tracemalloc.start()
     try:
@@ -139,7 +145,7 @@ def test_one_word_in_another_encoding_is_noticed(label, encoding):
 
 @pytest.mark.parametrize("block", [1, 7, 1 << 20])
 def test_a_change_of_encoding_far_down_is_refused_by_its_line(block, monkeypatch):
-    monkeypatch.setattr("pygmh.io.files._BYTES_AT_ONCE", block)
+    monkeypatch.setattr("pygmh.io.decoding._BYTES_AT_ONCE", block)
     first_part = with_late_labels(*["Süd"] * 1_500).encode()
     assert rows_read(first_part)[777][0] == "Süd"
     with pytest.raises(InputError, match=r"Line 3002 of long\.csv is not utf-8"):

@@ -1,5 +1,6 @@
 """CSV and other delimited text: its layout, and the faults that shift or lose values."""
 
+import io
 import itertools
 import re
 import statistics
@@ -49,7 +50,8 @@ def read_delimited(path: Path, request: Request) -> Data:
     with noting(on_encoding):
         positions = header_positions(header, request, remedy if len(header.cells) == 1 else "")
     content = _without_empty_rows(content, delimiter)
-    sample = _rows_at_the_ends(content, delimiter, header, request)
+    lines = text_lines.line_count(content)
+    sample = _rows_at_the_ends(content, lines, delimiter, header, request)
     aside, notices = set_aside(header.cells, positions, sample, request)
     for line in aside:  # People within a quotation would pass for a note.
         _refuse_stray_quote(line, delimiter, len(header.cells), request.file)
@@ -57,7 +59,7 @@ def read_delimited(path: Path, request: Request) -> Data:
     widths = [len(line.cells) for line in sample if line not in aside]
     if not widths:
         raise no_data(request.file)
-    columns = _body(content, delimiter, header, statistics.mode(widths), positions, request)
+    columns = _body(content, lines, delimiter, header, statistics.mode(widths), positions, request)
     body = text_lines.filled_rows(content, delimiter, request.file, header.last + 1)
     refuse_repeated_header(columns, positions, header.cells, body, request.file)
     notices = [*on_encoding, *notices]
@@ -95,7 +97,12 @@ def _without_empty_rows(content: bytes, delimiter: str) -> bytes:
     row = rf'\n(?:[ \t\x1a\x{ord(delimiter):02x}]|"")+'
     if not text_lines.occurs(row + r"(\r?\n|$)", content):
         return content
-    return re.sub(row.encode() + rb"(?=\r?\n|\Z)", b"\n", content)
+    kept, view, start = io.BytesIO(), memoryview(content), 0  # `re.sub` would make two copies.
+    for found in re.finditer(row.encode() + rb"(?=\r?\n|\Z)", content):
+        kept.write(view[start : found.start() + 1])
+        start = found.end()
+    kept.write(view[start:])
+    return kept.getvalue()
 
 
 def _is_spaced(content: bytes, delimiter: str, header: Line) -> bool:
@@ -108,18 +115,22 @@ def _is_spaced(content: bytes, delimiter: str, header: Line) -> bool:
     return delimiter == " " or bool(is_habit) or (has_both and b' "' in content)
 
 
-def _rows_at_the_ends(content: bytes, delimiter: str, header: Line, request: Request) -> list[Line]:
+def _rows_at_the_ends(
+    content: bytes, lines: int, delimiter: str, header: Line, request: Request
+) -> list[Line]:
     rows = text_lines.filled_rows(content, delimiter, request.file, header.last + 1)
     if request.counts is not None:
         return list(rows)
     count = ROWS_COMPARED if len(header.cells) < 1_000 else ROWS_COMPARED // 5
     if not (top := list(itertools.islice(rows, count))):
         return []
-    return top + text_lines.last_rows(content, delimiter, request.file, count, top[-1].last)
+    below = range(top[-1].last + 1, lines + 1)
+    return top + text_lines.last_rows(content, delimiter, request.file, count, below)
 
 
 def _body(
     content: bytes,
+    lines: int,
     delimiter: str,
     header: Line,
     width: int,
@@ -137,7 +148,7 @@ def _body(
         refuse_faults()
     start = text_lines.offset_after(content, header.last) - 1
     wanted, is_spaced = [*positions.values(), *spare], _is_spaced(content, delimiter, header)
-    body = Body(content, start, delimiter, width, wanted, is_spaced)
+    body = Body(content, start, lines - header.last, delimiter, width, wanted, is_spaced)
     try:
         columns = columns_from_pieces(body)
     except (pa.ArrowInvalid, LongQuotationError):
@@ -145,7 +156,10 @@ def _body(
         try:  # No row is at fault, so some value runs over several lines.
             columns = columns_from_stream(body)
         except pa.ArrowInvalid as error:
-            raise InputError(f"{request.file} cannot be read ({error}). Save it again.") from None
+            raise InputError(
+                f"{request.file} cannot be read ({error}). Look for a stray quotation mark near "
+                "its end, or save it again."
+            ) from None
     if any(len(columns[i].categories) for i in spare):
         refuse_faults()
     return pd.DataFrame({name: columns[i] for name, i in positions.items()}, copy=False)

@@ -1,7 +1,7 @@
 """Fixed-width records and answer strings, as scanners and Winsteps write them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +10,11 @@ import pandas as pd
 from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.io.grid import frame_from_rows
+from pygmh.io.grid import Row, frame_from_rows
 from pygmh.io.non_people import dropped_notice
 from pygmh.io.request import Data, Request
 from pygmh.io.text_lines import encoding_notice, read_text
+from pygmh.io.values import recoded
 
 _FIELD = re.compile(r"\s*([^:]*[^:\s])\s*:\s*(\d{1,6})(?:\s*-\s*(\d{1,6}))?\s*")
 _END_OF_SETTINGS = re.compile(r"\s*[&$/]END\b", re.IGNORECASE)
@@ -156,6 +157,10 @@ def split_answers(data: pd.DataFrame, column: str, width: int = 1) -> pd.DataFra
     if taken := set(positions) & set(data.columns):
         raise InputError(f"Splitting {column!r} would repeat the column {min(taken)!r}. Rename it.")
     starts = range(0, length, width)
-    rows = ([string[start : start + width].strip() for start in starts] for string in strings)
+    rows: Iterable[Row] = (string.ljust(length) for string in strings)
+    if width > 1:  # Otherwise a string is its own row of cells, which is five times as quick.
+        rows = ([string[start : start + width] for start in starts] for string in strings)
     answers = frame_from_rows(rows, positions, repr(column)).set_axis(data.index)
+    for name in positions:
+        answers[name] = recoded(answers[name], lambda answer: answer.strip() or None)
     return pd.concat([data.drop(columns=column), answers], axis=1)

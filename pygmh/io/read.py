@@ -10,11 +10,11 @@ import pandas as pd
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh.io import formats
+from pygmh.io.decoding import WINDOWS_1252
 from pygmh.io.delimited import DELIMITERS, read_delimited
 from pygmh.io.files import (
     PARQUET_SUFFIXES,
     STANDARD_INPUT,
-    WINDOWS_1252,
     require_file,
     require_input,
     standard_input,

@@ -13,7 +13,7 @@ import pandas as pd
 from pygmh._base.answers import MISSING_WORDS, answer_form
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.io.files import unknown_encoding
+from pygmh.io.decoding import unknown_encoding
 from pygmh.io.request import Data, Request
 
 READSTAT_FUNCTIONS = {

@@ -30,6 +30,7 @@ class Body:
     content: bytes
     start: int
     """Where the header's line end is."""
+    most_rows: int
     delimiter: str
     width: int
     wanted: Sequence[int]
@@ -49,7 +50,7 @@ class Body:
         # A quotation that the piece leaves open takes in this added row, and is noticed by that.
         added = b"\n0%b\n" % (self.delimiter.encode() * (self.width - 1))
         text = b"".join([self._tidied(piece), added])
-        table = csv.read_csv(pa.py_buffer(text), *self._options(len(text), are_lines_rows=True))
+        table = csv.read_csv(pa.py_buffer(text), *self._options(len(text), is_piece=True))
         if b'"' in text:
             rowless_lines = line_count(text) - 1 - len(table)
             if rowless_lines and rowless_lines > len(_EMPTY_LINE.findall(text)):
@@ -59,7 +60,7 @@ class Body:
     def parse_stream(self) -> Iterator[Any]:
         """The wanted columns in batches, however the rows lie on the lines."""
         text = self._tidied(memoryview(self.content)[self.start :])
-        options = self._options(self._piece_bytes, are_lines_rows=False)
+        options = self._options(self._piece_bytes, is_piece=False)
         yield from csv.open_csv(pa.py_buffer(text), *options)
 
     @property
@@ -74,12 +75,12 @@ class Body:
     def _tidied(self, text: memoryview) -> bytes | memoryview:
         return _unspaced(text.tobytes(), self.delimiter.encode()) if self.is_spaced else text
 
-    def _options(self, block_bytes: int, *, are_lines_rows: bool) -> tuple[Any, Any, Any]:
+    def _options(self, block_bytes: int, *, is_piece: bool) -> tuple[Any, Any, Any]:
         names = [str(position) for position in range(self.width)]
         wanted = [str(position) for position in self.wanted]
         return (
-            csv.ReadOptions(column_names=names, block_size=block_bytes, use_threads=False),
-            csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=not are_lines_rows),
+            csv.ReadOptions(column_names=names, block_size=block_bytes, use_threads=not is_piece),
+            csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=not is_piece),
             csv.ConvertOptions(
                 include_columns=wanted,
                 column_types=dict.fromkeys(wanted, pa.string()),

@@ -1,6 +1,7 @@
 """Each cell of a text file is kept as a small number for its text."""
 
 import itertools
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,6 @@ import pyarrow as pa
 
 from pygmh._base.arrays import Integers, compact
 from pygmh.io.text_body import NULL_TEXT, Body
-from pygmh.io.text_lines import line_count
 
 Columns: TypeAlias = dict[int, "pd.Categorical[Any]"]
 
@@ -59,8 +59,15 @@ def _condensed(batch: Any) -> list[_Cells]:
 
 def _hashed(texts: Any) -> _Hashed:
     encoded = texts.dictionary_encode(null_encoding="encode")
-    distinct = [NULL_TEXT if text is None else text for text in encoded.dictionary.to_pylist()]
+    distinct = list(map(_as_written, encoded.dictionary.to_pylist()))
     return _Hashed(distinct, encoded.indices.to_numpy())
+
+
+def _as_written(text: str | None) -> str:
+    if text is None:
+        return NULL_TEXT
+    # The body has no lone CR, but pyarrow halves a quoted CRLF that lies across two blocks.
+    return re.sub("\r\n?", "\r\n", text) if "\r" in text else text
 
 
 def _characters(texts: Any, one_apart: bytes) -> bytes | None:
@@ -83,8 +90,7 @@ def _characters(texts: Any, one_apart: bytes) -> bytes | None:
 
 
 def _joined(batches: Iterable[list[_Cells]], body: Body) -> Columns:
-    most_rows = line_count(body.content)
-    columns = [_Column(most_rows) for _ in body.wanted]
+    columns = [_Column(body.most_rows) for _ in body.wanted]
     for batch in batches:
         for column, cells in zip(columns, batch, strict=True):
             column.extend(cells)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from pygmh._base.errors import InputError
-from pygmh.io.files import WINDOWS_1252, as_utf8
+from pygmh.io.decoding import WINDOWS_1252, as_utf8
 from pygmh.io.grid import Line, is_empty, lines_to_drop
 from pygmh.io.request import Request
 
@@ -25,7 +24,8 @@ def read_text(path: Path, request: Request) -> tuple[bytes, str]:
         path.read_bytes(), request.file, reading.encoding, request.likely_encoding
     )
     if b"\r" in content and occurs(r"\r([^\n]|$)", content):
-        content = re.sub(rb"\r\r?\n|\r", b"\n", content)
+        for old, new in ((b"\r\r\n", b"\r\n"), (b"\r\n", b"\n"), (b"\r", b"\n")):
+            content = content.replace(old, new)
     if reading.drop_lines or reading.keep_lines or reading.header_row:
         content = without_lines(content, lines_to_drop(request, line_count(content)))
     return content, encoding
@@ -84,10 +84,10 @@ def filled_rows(content: bytes, delimiter: str, file: str, first: int = 1) -> It
     return (line for line in rows_of(content, delimiter, file, first) if not is_empty(line.cells))
 
 
-def last_rows(content: bytes, delimiter: str, file: str, count: int, after: int) -> list[Line]:
-    """The filled rows on the last `count` filled lines, but none up to the line `after`."""
-    start, number = len(content), line_count(content) + 1
-    while count and number > after + 1:
+def last_rows(content: bytes, delimiter: str, file: str, count: int, among: range) -> list[Line]:
+    """The rows on the last `count` filled lines `among` those that end the file."""
+    start, number = len(content), among.stop
+    while count and number > among.start:
         end, start = start, content.rfind(b"\n", 0, start - 1) + 1
         number -= 1
         count -= bool(content[start:end].strip())

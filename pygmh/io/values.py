@@ -10,7 +10,7 @@ import pandas as pd
 from pygmh._base.answers import MISSING_WORDS, answer_form
 from pygmh._base.errors import InputError
 from pygmh._base.labels import Blank, distinct_values, natural_order, spelling
-from pygmh.io.files import unknown_encoding
+from pygmh.io.decoding import unknown_encoding
 from pygmh.io.request import Request
 
 _MISSING_LABELS = MISSING_WORDS | {"#DIV/0!", "#NUM!", "#REF!", "#VALUE!"}
