@@ -26,13 +26,18 @@ class InputFile(Schema):
     name: str
     """The file's name alone. Its folders could identify a person or a machine."""
     sha256: str | None
-    """None for a file that holds a key, which a search would soon recover from a plain hash."""
+    """None for a file that holds a key, which a search would soon recover from a plain hash.
+
+    A run that will not be saved leaves out its data's hash too.
+    """
 
     @classmethod
     def of(cls, role: Role, path: Path, *, is_hashed: bool = True) -> Self:
-        (require_file if role == "key" else require_input)(path)
-        digest = sha256(path) if is_hashed and role != "key" else None
-        return cls(role=role, name=path.name, sha256=digest)
+        if role == "key":
+            require_file(path)
+            return cls(role=role, name=path.name, sha256=None)
+        require_input(path)
+        return cls(role=role, name=path.name, sha256=sha256(path) if is_hashed else None)
 
 
 def software() -> dict[str, str]:
