@@ -158,7 +158,7 @@ def split_answers(data: pd.DataFrame, column: str, width: int = 1) -> pd.DataFra
         raise InputError(f"Splitting {column!r} would repeat the column {min(taken)!r}. Rename it.")
     starts = range(0, length, width)
     rows: Iterable[Row] = (string.ljust(length) for string in strings)
-    if width > 1:  # Otherwise a string is its own row of cells, which is five times as quick.
+    if width > 1:  # Otherwise a string is its own row of cells, which is quicker.
         rows = ([string[start : start + width] for start in starts] for string in strings)
     answers = frame_from_rows(rows, positions, repr(column)).set_axis(data.index)
     for name in positions:

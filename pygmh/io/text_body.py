@@ -100,7 +100,7 @@ def _unspaced(text: bytes, delimiter: bytes) -> bytes:
     parts = re.split(quoted, text) if b'"' in text else [text]
     unquoted = b"\0".join(parts[::3])  # A text file has no zero bytes.
     for mark in (b"\n", delimiter):
-        # Most often there is one space, which `replace` removes ten times as fast.
+        # Most often there is one space, which `replace` removes much faster than a pattern.
         unquoted = unquoted.replace(mark + b" ", mark)
         unquoted = mark.join(re.split(re.escape(mark) + b" +", unquoted))
     parts[::3] = unquoted.split(b"\0")

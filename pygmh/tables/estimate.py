@@ -100,9 +100,8 @@ class Estimate(TidyResult):
                 return value * np.exp(-reach), value * np.exp(reach)
         if self._scale == "probability":
             reach = ratio(reach, value * (1 - value))
-            return scipy.special.expit(scipy.special.logit(value) - reach), scipy.special.expit(
-                scipy.special.logit(value) + reach
-            )
+            log_odds = scipy.special.logit(value)
+            return scipy.special.expit(log_odds - reach), scipy.special.expit(log_odds + reach)
         return np.maximum(value - reach, -1), np.minimum(value + reach, 1)
 
 
