@@ -68,8 +68,8 @@ def test_a_setting_from_a_later_release_is_refused_and_not_ignored():
         options.RecordedSettings.checked({"smoothing": 2})
 
 
-def test_the_json_schema_is_that_of_version_2():
-    assert Record.model_json_schema()["properties"]["version"]["const"] == 2
+def test_the_json_schema_is_that_of_versions_2_and_3():
+    assert Record.model_json_schema()["properties"]["version"]["enum"] == [2, 3]
 
 
 @pytest.mark.parametrize("r", [False, pytest.param(True, marks=[pytest.mark.r, pytest.mark.slow])])

@@ -139,7 +139,7 @@ def test_two_responses_swapped_between_people_are_found(run, tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda record: record.update(version=3), "from a newer pygmh"),
+        (lambda record: record.update(version=4), "from a newer pygmh"),
         (lambda record: record.pop("analyses"), "'analyses' is required"),
         (lambda record: record["outputs"].update({"../secret": "0"}), "outputs"),
     ],

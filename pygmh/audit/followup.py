@@ -1,4 +1,4 @@
-"""`followup.json`: the facts and counts behind a run's further tables, in format version 2.
+"""`followup.json`: the facts and counts behind a run's further tables.
 
 Every later release must open what this describes: add optional fields, or a version.
 """
@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from pygmh._base.schema import Schema
+from pygmh.audit.inputs import VERSION
 from pygmh.audit.names import FOLLOWUP
 from pygmh.audit.options import RecordedSettings
 from pygmh.io.files import read_stored
@@ -90,7 +91,7 @@ class StoredPrevious(Schema):
 
 class StoredFollowup(Schema):
     format: Literal["pygmh-followup"]
-    version: Literal[2]
+    version: Literal[2, 3]
     notices: list[str]
     facts: StoredFacts | None
     bundled_by: str | None
@@ -102,4 +103,4 @@ class StoredFollowup(Schema):
 
 def read_followup(folder: Path) -> StoredFollowup:
     path = folder / FOLLOWUP
-    return StoredFollowup.checked(read_stored(path, FORMAT, newest_version=2), FOLLOWUP)
+    return StoredFollowup.checked(read_stored(path, FORMAT, VERSION), FOLLOWUP)

@@ -11,6 +11,9 @@ from pygmh import __version__
 from pygmh._base.schema import Schema
 from pygmh.io.files import require_file, require_input, sha256
 
+VERSION = 3
+"""The format in which this release writes the records of runs."""
+
 Role = Literal["data", "key", "plan", "recode", "item_info", "previous"]
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.]{0,99}$")]
 """A file in the record's own folder."""

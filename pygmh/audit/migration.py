@@ -2,20 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from pygmh._base import limits
 from pygmh.audit import version_1
+from pygmh.audit.inputs import VERSION
 from pygmh.audit.names import RECORD
 from pygmh.audit.record import FORMAT, Record, RecordedAnalysis
 from pygmh.io.files import read_stored
 
 
 class MigratedAnalysis(RecordedAnalysis):
-    version: ClassVar[int] = 1
-
     key_digest: None = None
     key: dict[str, str] | None
     """Version 1 kept the answers themselves."""
@@ -39,9 +38,9 @@ def recorded_format(folder: Path) -> str | None:
 
 def read_record(folder: Path) -> Record:
     path = folder / RECORD
-    content = read_stored(path, FORMAT, newest_version=2)
+    content = read_stored(path, FORMAT, VERSION)
     if content.get("version") != 1:
         return Record.checked(content, str(path))
-    # Each key that version 2 added has a default that says how version 1 behaved.
+    # Each key that was added later has a default that says how version 1 behaved.
     old = version_1.Record.checked(content, str(path))
     return MigratedRecord.checked(old.model_dump(), str(path))

@@ -1,17 +1,17 @@
-"""The run record, format version 2. `docs/record-format.md` describes it.
+"""The run record, of format version 2 or 3. `docs/record-format.md` describes it.
 
 Every later release must open what this writes. A new key needs a default that means what its
 absence meant; any other change needs a new version and a migration.
 """
 
 from datetime import datetime
-from typing import ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from pygmh._base.schema import Schema
 from pygmh.audit.design import RecordedDesign
-from pygmh.audit.inputs import FileName, InputFile
+from pygmh.audit.inputs import VERSION, FileName, InputFile
 from pygmh.audit.key_digest import KeyDigest
 from pygmh.audit.options import RecordedGroups, RecordedSettings, RecordedSource
 
@@ -46,8 +46,7 @@ class RecordedComparison(Schema):
 
 
 class RecordedAnalysis(Schema):
-    version: ClassVar[int] = 2
-    """The format that it was written in, which decides the rules that no setting names."""
+    _version: int = PrivateAttr(VERSION)
 
     form: str | None
     scale: str | None = None
@@ -70,6 +69,11 @@ class RecordedAnalysis(Schema):
     """The numbers of the items whose scores looked wrong, and which therefore have no class."""
     comparisons: list[RecordedComparison] = Field(min_length=1)
 
+    @property
+    def version(self) -> int:
+        """The format that it was written in, which decides the rules that no setting names."""
+        return self._version
+
     @model_validator(mode="after")
     def _names_its_own_items(self) -> Self:
         passes = (numbers for each in self.comparisons for numbers in each.non_anchors)
@@ -82,7 +86,7 @@ class RecordedAnalysis(Schema):
 
 class Record(Schema):
     format: Literal["pygmh-run-record"]
-    version: Literal[2]
+    version: Literal[2, 3]
     created: datetime
     title: str
     software: dict[str, str]
@@ -91,3 +95,7 @@ class Record(Schema):
     """The SHA-256 of each other file of the run."""
     analyses: list[RecordedAnalysis] = Field(min_length=1)
     skipped: list[Skipped]
+
+    def model_post_init(self, context: Any, /) -> None:
+        for analysis in self.analyses:
+            analysis._version = self.version

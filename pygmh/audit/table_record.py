@@ -1,4 +1,4 @@
-"""The record of `pygmh table --out`, format version 2. `docs/trial.md` describes it.
+"""The record of `pygmh table --out`, of format version 2 or 3. `docs/trial.md` describes it.
 
 Every later release must open what this writes. So nothing here is a live class, and a default says
 what a record means if it lacks the key. A new option takes one line, whose default is how pygmh
@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 
 from pygmh._base.schema import Schema
 from pygmh.audit.design import UNITS, WEIGHTS, RecordedDesign
-from pygmh.audit.inputs import FileName, InputFile
+from pygmh.audit.inputs import VERSION, FileName, InputFile
 from pygmh.audit.names import RECORD, REPORT, RESULTS, SCRIPT
 from pygmh.io.files import read_stored
 from pygmh.io.write import to_csv
@@ -121,7 +121,7 @@ class RecordedTable(Schema):
 
 class TableRecord(Schema):
     format: Literal["pygmh-table-record"]
-    version: Literal[2]
+    version: Literal[2, 3]
     created: datetime
     title: str
     software: dict[str, str]
@@ -161,4 +161,4 @@ class TableRecord(Schema):
 
 def read_table_record(folder: Path) -> TableRecord:
     path = folder / RECORD
-    return TableRecord.checked(read_stored(path, FORMAT, newest_version=2), str(path))
+    return TableRecord.checked(read_stored(path, FORMAT, VERSION), str(path))

@@ -39,7 +39,7 @@ def read_data(
     *,
     counts: str | None = None,
     kept_codes: Callable[[str], Collection[str]] = lambda column: (),
-    version: int = 2,
+    version: int = 3,
 ) -> Data:
     """Read a file whose rows are people, their responses, or counts of people.
 
@@ -64,7 +64,7 @@ def read_data(
         kept_codes=kept_codes,
         likely_encoding=WINDOWS_1252 if version == 1 else None,
         keeps_every_row=version == 1,
-        as_it_stands=version == 1,
+        version=version,
     )
     require_input(path)
     if path == STANDARD_INPUT:

@@ -51,9 +51,14 @@ class Request:
     """A column's codes that the user has given a meaning, though the file calls them missing."""
     likely_encoding: str | None = None
     keeps_every_row: bool = False
-    as_it_stands: bool = False
-    """As for a version-1 record: hidden sheets count, but not merged cells, Winsteps' settings,
-    padding by bytes or a transport file's tags."""
+    version: int = 3
+    """That of the run record whose reading is repeated."""
+
+    @property
+    def as_it_stands(self) -> bool:
+        """In version 1 hidden sheets count, but not merged cells, Winsteps' settings, padding by
+        bytes or a transport file's tags."""
+        return self.version == 1
 
     @property
     def expected(self) -> set[str]:

@@ -5,6 +5,7 @@ from typing import Any
 from pygmh._base import limits
 from pygmh._base.arrays import Integers
 from pygmh.audit.followup import FORMAT, StoredFollowup
+from pygmh.audit.inputs import VERSION
 from pygmh.audit.names import FOLLOWUP
 from pygmh.dif.followup.follow import FollowedUp
 from pygmh.runs.run import Run
@@ -15,7 +16,7 @@ def followup_json(run: Run) -> bytes:
     facts, previous = run.item_facts, run.previous
     content = {
         "format": FORMAT,
-        "version": 2,
+        "version": VERSION,
         "notices": run.notices,
         "facts": facts
         and {"names": facts.names, "rows": [(*place, x) for place, x in facts.values.items()]},

@@ -175,7 +175,7 @@ class Form:
 
 
 def read_form(
-    path: Path, source: Source, groups: Sequence[str], settings: Settings, *, version: int = 2
+    path: Path, source: Source, groups: Sequence[str], settings: Settings, *, version: int = 3
 ) -> Form:
     """Read the items and the columns about people, by the rules of that `version` of the record."""
     design = [source.weight, source.zone, source.half, source.psu, source.design_strata]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pygmh._base.labels import spelling
 from pygmh.audit.design import RecordedDesign
-from pygmh.audit.inputs import software
+from pygmh.audit.inputs import VERSION, software
 from pygmh.audit.key_digest import KeyDigest, new_salt
 from pygmh.audit.options import RecordedGroups, RecordedSettings, RecordedSource
 from pygmh.audit.record import FORMAT, LeftOut, Record, RecordedAnalysis, RecordedComparison
@@ -28,7 +28,7 @@ def record_of(run: Run, analyses: list[RecordedAnalysis], outputs: Mapping[str, 
     return Record.checked(
         {
             "format": FORMAT,
-            "version": 2,
+            "version": VERSION,
             "created": run.created,
             "title": run.title,
             "software": software(),

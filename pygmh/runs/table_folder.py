@@ -12,7 +12,7 @@ from pygmh._base.bundled import bundled
 from pygmh._base.labels import spelling
 from pygmh.audit import table_record as names
 from pygmh.audit.design import Part, RecordedDesign, design_files
-from pygmh.audit.inputs import InputFile, software
+from pygmh.audit.inputs import VERSION, InputFile, software
 from pygmh.audit.names import RECORD, REPORT, RESULTS, SCRIPT
 from pygmh.audit.table_record import RecordedAxis, RecordedTable, TableRecord
 from pygmh.io.publish import publish
@@ -64,7 +64,7 @@ def _record(run: TableRun, title: str | None) -> TableRecord:
     return TableRecord.checked(
         {
             "format": names.FORMAT,
-            "version": 2,
+            "version": VERSION,
             "created": datetime.now(UTC).replace(microsecond=0),
             "title": title or f"{source.columns} by {source.rows}",
             "software": software(),
