@@ -43,7 +43,7 @@ def study(
     """Run a simulation study: one of the two papers', or your own."""
     from pygmh.io.publish import publish
     from pygmh.io.studies import design_path, published_rates, read_design
-    from pygmh.io.write import to_csv, to_json
+    from pygmh.io.write import csv_file, to_csv, to_json
     from pygmh.report.study_report import study_page, study_text
 
     given = {"replications": replications, "seed": seed}
@@ -60,9 +60,9 @@ def study(
     if out is not None:
         # A finished study may be shown again. Any other results.csv is refused, not replaced.
         written = out / _FILES[0]
-        if not (written.is_file() and written.read_bytes() == to_csv(rates).encode()):
+        if not (written.is_file() and written.read_text("utf-8-sig", "replace") == to_csv(rates)):
             publish(
-                out, dict(zip(_FILES, (to_csv(rates), study_page(checked, rates)), strict=True))
+                out, dict(zip(_FILES, (csv_file(rates), study_page(checked, rates)), strict=True))
             )
         notice(f"Open {out / 'report.html'}")
     if output_format is Format.table:
@@ -163,7 +163,7 @@ def power(
     from pygmh._base.labels import position_of
     from pygmh.io.publish import publish, refuse_overwriting
     from pygmh.io.studies import read_items
-    from pygmh.io.write import to_csv, to_json
+    from pygmh.io.write import csv_file, to_csv, to_json
     from pygmh.report.power_report import power_answer, power_page, power_text
     from pygmh.simulation.power import power_analysis, rasch_test
 
@@ -192,7 +192,7 @@ def power(
         on_size=lambda size: notice(f"Simulating {size:,} people in the focal group"),
     )
     if out is not None:
-        publish(out, dict(zip(_FILES, (to_csv(result.curve), power_page(result)), strict=True)))
+        publish(out, dict(zip(_FILES, (csv_file(result.curve), power_page(result)), strict=True)))
         notice(f"Open {out / 'report.html'}")
     if output_format is Format.table:
         show(power_text(result))

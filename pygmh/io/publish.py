@@ -1,11 +1,13 @@
 """An output folder that never overwrites, and never looks finished before it is."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from pygmh._base.errors import InputError
+from pygmh._base.text import listing
 
 UNFINISHED = ".unfinished"
 
@@ -29,7 +31,8 @@ def refuse_overwriting(folder: Path, names: Iterable[str]) -> None:
 def publish(folder: Path, files: Mapping[str, bytes | str], private: Collection[str] = ()) -> None:
     """Write all the files or none. They take their names in order, once all are complete.
 
-    The `private` files are readable by their owner alone, from the moment that they exist.
+    The `private` files are readable by their owner alone, from the moment that they exist. On
+    Windows they take the folder's permissions.
     """
     refuse_overwriting(folder, files)
     with ExitStack() as undo:
@@ -47,6 +50,12 @@ def publish(folder: Path, files: Mapping[str, bytes | str], private: Collection[
             undo.callback((folder / name).unlink, missing_ok=True)
             (folder / (name + UNFINISHED)).rename(folder / name)
         undo.pop_all()
+
+
+def who_can_read(private: Sequence[str]) -> str:
+    """The start of a sentence on the private files. Windows has no use for their mode."""
+    readers = "Only you" if sys.platform != "win32" else "Anyone with access to the folder"
+    return f"{readers} can read {listing(private, most=len(private))}"
 
 
 def _for_owner(path: str, flags: int) -> int:

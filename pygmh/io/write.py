@@ -33,6 +33,12 @@ def to_csv(frame: pd.DataFrame) -> str:
     return pd.DataFrame(safe).to_csv(index=False, lineterminator="\n")
 
 
+def csv_file(frame: pd.DataFrame) -> bytes:
+    """Excel needs a byte-order mark to read UTF-8, and pandas and R skip it. ASCII needs none."""
+    content = to_csv(frame)
+    return content.encode("ascii" if content.isascii() else "utf-8-sig")
+
+
 def to_json(content: Any) -> str:
     """Valid JSON: an undefined number is null, and an infinite one is "Infinity" in quotes."""
     return json.dumps(_plain(content), indent=2, allow_nan=False) + "\n"

@@ -58,7 +58,7 @@ def read_earlier_run(folder: Path) -> EarlierRun:
 
 def _rows(files: list[Path]) -> Iterator[dict[str, str]]:
     for path in files:
-        with path.open(encoding="utf-8", newline="") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             yield from csv.DictReader(file)
 
 

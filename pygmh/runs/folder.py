@@ -20,8 +20,8 @@ from pygmh.audit.inputs import InputFile
 from pygmh.audit.names import RUN_FILES as RUN_FILES
 from pygmh.audit.stored_tables import comparison_rules, tables_file
 from pygmh.dif.result import DifResult
-from pygmh.io.publish import publish, refuse_overwriting
-from pygmh.io.write import to_csv, to_workbook
+from pygmh.io.publish import publish, refuse_overwriting, who_can_read
+from pygmh.io.write import csv_file, to_workbook
 from pygmh.runs.analysis import RunAnalysis
 from pygmh.runs.followup_file import followup_json
 from pygmh.runs.forms import Groups, Source
@@ -37,11 +37,11 @@ class Saved:
     private: list[str]
 
     def advice(self) -> str:
-        shared, private = (text.listing(x, most=len(x)) for x in (self.for_sharing, self.private))
+        shared = text.listing(self.for_sharing, most=len(self.for_sharing))
         if names.DISTRACTORS in self.for_sharing:
             shared += f" ({names.DISTRACTORS}, the workbook and the report show the key)"
         return (
-            f"For sharing: {shared}. Only you can read {private}, which hold small counts or "
+            f"For sharing: {shared}. {who_can_read(self.private)}, which hold small counts or "
             "what is known of the key: give them to auditors alone."
         )
 
@@ -68,7 +68,8 @@ def write_run(
 
     Notes:
         The CSV files of results, the workbook and the report are for sharing. The stored counts
-        can be as small as 1, so they and the record are readable by their owner alone.
+        can be as small as 1, so they and the record are readable by their owner alone. On Windows
+        they take the folder's permissions.
 
     Examples:
         >>> import os, tempfile
@@ -123,13 +124,13 @@ def _files(run: Run, source_is_assumed: bool) -> dict[str, bytes]:
     analyses = recorded_analyses(run, source_is_assumed)
     counts_name, counts = tables_file([each.result for each in run.analyses])
     files = {
-        **{name: to_csv(table).encode() for name, table in run.tables().items()},
+        **{name: csv_file(table) for name, table in run.tables().items()},
         names.WORKBOOK: to_workbook(run.sheets()),
         names.REPORT: dif_report(run).encode(),
         counts_name: counts,
         **design_files([weighted_parts(each.result) for each in run.analyses]),
         names.FOLLOWUP: followup_json(run),
-        names.COMPARISONS: to_csv(pd.DataFrame(comparison_rules(analyses))).encode(),
+        names.COMPARISONS: csv_file(pd.DataFrame(comparison_rules(analyses))),
         names.SCRIPT: (bundled("r_scripts") / names.SCRIPT).read_bytes(),
     }
     record = record_of(run, analyses, files).model_dump_json(indent=1)
@@ -138,7 +139,7 @@ def _files(run: Run, source_is_assumed: bool) -> dict[str, bytes]:
 
 def _rescue(run: Run, folder: Path) -> Path | None:
     """The results alone, in a new file beside the folder or else among the temporary files."""
-    content = to_csv(run.results).encode()
+    content = csv_file(run.results)
     name = f"pygmh-results-{secrets.token_hex(4)}.csv"
     for place in (folder.absolute().parent, Path(tempfile.gettempdir())):
         with suppress(OSError):

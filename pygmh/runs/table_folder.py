@@ -15,8 +15,8 @@ from pygmh.audit.design import Part, RecordedDesign, design_files
 from pygmh.audit.inputs import VERSION, InputFile, software
 from pygmh.audit.names import RECORD, REPORT, RESULTS, SCRIPT
 from pygmh.audit.table_record import RecordedAxis, RecordedTable, TableRecord
-from pygmh.io.publish import publish
-from pygmh.io.write import to_csv
+from pygmh.io.publish import publish, who_can_read
+from pygmh.io.write import csv_file
 from pygmh.report.table_report import table_report
 from pygmh.runs.table_run import TableRun
 from pygmh.tables.kernels.cells import Cells
@@ -29,8 +29,8 @@ def save_table_run(run: TableRun, folder: Path, title: str | None) -> str:
     weights = design_files([_weighted_parts(run)])
     private = [*weights, *names.PRIVATE]
     files = {
-        RESULTS: to_csv(run.summary.to_frame()).encode(),
-        names.STRATA: to_csv(run.summary.by_stratum).encode(),
+        RESULTS: csv_file(run.summary.to_frame()),
+        names.STRATA: csv_file(run.summary.by_stratum),
         REPORT: table_report(run.summary, record).encode(),
         names.COUNTS: _counts(run).encode(),
         **weights,
@@ -42,8 +42,8 @@ def save_table_run(run: TableRun, folder: Path, title: str | None) -> str:
     # The record comes last, so that a folder with a record is complete.
     publish(folder, files | {RECORD: f"{content}\n".encode()}, private)
     return (
-        f"Wrote {folder}. For sharing: {text.listing(names.FOR_SHARING)}. Only you can read "
-        f"{text.listing(private)}, which hold each cell: give them to auditors alone."
+        f"Wrote {folder}. For sharing: {text.listing(names.FOR_SHARING)}. "
+        f"{who_can_read(private)}, which hold each cell: give them to auditors alone."
     )
 
 

@@ -66,7 +66,7 @@ def disagreements(
 
 
 def csv_rows(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         try:
             return named_rows(path.name, filter(None, csv.reader(file)))
         except csv.Error as error:
