@@ -120,7 +120,7 @@ working_columns <- c("effect_size_se", "matched_reference", "matched_focal")
 with_defaults <- function(rules) {
   unstated <- list(
     min_focal_size = rules$min_group_size, min_total_size = 0, privacy_floor = 0, lowest = 0, step = 1,
-    median = 0, outside = "", withheld = "", weighted = 0
+    median = 0, outside = "", withheld = "", weighted = 0, no_mean_reference = "", no_mean_focal = ""
   )
   modifyList(unstated, as.list(rules))
 }
@@ -210,6 +210,8 @@ purified_results <- function(of_pass, rules) {
     if (sum(n) < rules$privacy_floor) NA_real_ else rules$lowest + rules$step * weighted.mean(seq_along(n) - 1, n)
   }
   rows[c("mean_reference", "mean_focal")] <- t(vapply(totals, function(n) apply(n, 1, mean_score), numeric(2)))
+  rows$mean_reference[item_numbers(rules$no_mean_reference)] <- NA
+  rows$mean_focal[item_numbers(rules$no_mean_focal)] <- NA
   rows[!names(rows) %in% working_columns]
 }
 
@@ -267,7 +269,7 @@ count_differences <- function(computed, file) {
 reproduce <- function(folder, output = NA) {
   tables <- read_tables(folder)
   comparisons <- read.csv(file.path(folder, "comparisons.csv"), colClasses = "character")
-  numeric <- !names(comparisons) %in% c("outside", "withheld")
+  numeric <- !names(comparisons) %in% c("outside", "withheld", "no_mean_reference", "no_mean_focal")
   comparisons[numeric] <- lapply(comparisons[numeric], as.numeric)
   all_rules <- lapply(seq_len(nrow(comparisons)), function(k) with_defaults(comparisons[k, ]))
   results <- do.call(rbind, lapply(all_rules, function(rules) {

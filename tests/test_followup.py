@@ -170,12 +170,20 @@ def test_the_same_people_are_never_pooled_twice(forms):
 def test_the_summary_and_the_facts_count_the_classes(forms):
     run = plan('item_info = "info.csv"')
     columns = ["no_class", "A", "B-", "B+", "C-", "C+"]
-    assert list(run.summary) == ["form", "group", "reference", "focal", "items", *columns]
+    assert list(run.summary) == [
+        "form",
+        "group",
+        "reference",
+        "focal",
+        "items",
+        *columns,
+        "inconclusive",
+    ]
     rows = run.results
     assert rows["task"].tolist()[:6] == [*"xxxyy", ""]
     assert run.pooled["stem"].tolist() == [f"={item}?" for item in ITEMS]
     for counted, by in (
-        (run.summary, [rows["form"]]),
+        (run.summary[:2], [rows["form"]]),
         (run.fact_counts, [rows["form"], rows["task"].replace("", None)]),
     ):
         expected = pd.crosstab(by, rows["dif_class"]).reindex(columns=columns, fill_value=0)
@@ -249,7 +257,7 @@ def test_a_test_that_may_be_adaptive_has_no_gap(forms):
     seen = items.mask(np.random.default_rng(0).random(items.shape) < 0.4)
     run = scored_dif(seen.assign(group=scores["group"], theta=items.sum(axis=1)), match="theta")
     assert np.isnan(run.gaps["gap"][0])
-    assert "sums hide the gap" in run.gaps["note"][0]
+    assert "sums may not be comparable" in run.gaps["note"][0]
 
 
 def test_a_sampling_design_weights_the_gap_and_refuses_the_rest(forms):
@@ -328,7 +336,10 @@ def test_no_option_shows_a_number_for_under_ten_people(forms):
     rare = rows.loc["Q3", "E"]
     assert rare[["n_focal", "share_focal", "odds_ratio", "pvalue"]].isna().all()
     assert (rare["n_reference"], rare["df_general"]) == (30, 3)
-    assert rows.loc[("Q3", "(no answer)"), "n_focal"] == 11
+    # The 11 focal people with no answer are the fewest that can hide the 9.
+    assert rows.loc["Q3", "n_focal"].isna().to_dict() == {
+        x: x not in "ABCD" for x in rows.loc["Q3"].index
+    }
 
 
 def test_distractors_need_an_item_with_options(forms):

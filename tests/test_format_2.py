@@ -29,5 +29,10 @@ def test_the_frozen_plan_gives_its_tables_again(tmp_path):
     pygmh.run_plan(folder / "plan.toml", folder / "again")
     for name in ("results", "pooled", "summary", "gaps", "flags_by_fact", "bundles", "distractors"):
         now, then = (pd.read_csv(folder / run / f"{name}.csv") for run in ("again", "run"))
+        if "flag_history" in then:  # Version 2 let an inconclusive A clear a flag.
+            is_open = then["previous_class"].str.match("B|C") & then["inconclusive"]
+            then["flag_history"] = then["flag_history"].mask(is_open, "open")
+        if name == "summary":
+            now = now[now["form"] != "(pooled)"]
         kept = then.columns.difference(["note", "caution"])
         pd.testing.assert_frame_equal(now[kept], then[kept], rtol=1e-10)

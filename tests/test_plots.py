@@ -9,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
 
 import pygmh
+from pygmh.dif.result import matched_counts
 from pygmh.report.pooling import pools
 from pygmh.report.profiles import item_profiles, score_distributions
 
@@ -26,7 +27,7 @@ def test_the_plots_are_figures_with_the_results_numbers(demo):
         plot.savefig(io.BytesIO(), dpi=30)
     drawn = [x for line in plots[0].axes[0].lines[1:] for x in line.get_xdata()]
     assert sorted(drawn) == sorted(result.table["delta"][:16])
-    profile = item_profiles(result, result.comparison())[17]
+    profile = item_profiles(matched_counts(result, result.comparison()))[17]
     assert np.diff(profile.shares @ profile.scores)[0] == pytest.approx(result.table["smd"][17])
 
 

@@ -154,7 +154,7 @@ def test_false_in_a_plan_is_the_files_false(forms):
 
 def test_a_skipped_comparison_has_a_row_in_the_summary(forms):
     run = run_of([forms[0], forms[1].assign(group="R")], comparison=f'{COMPARISON}focal = "F"')
-    assert run.summary.iloc[-1].tolist() == ["b", "group", "R", "F", 0, 0, 0, 0, 0, 0, 0]
+    assert run.summary.iloc[-1].tolist() == ["b", "group", "R", "F", 0, 0, 0, 0, 0, 0, 0, 0]
     verified(run, "a.csv", "b.csv", "plan.toml")
     assert "Not analysed. Too small to compare" in Path("out/report.html").read_text()
 
@@ -173,7 +173,7 @@ def test_a_form_and_a_pool_do_not_clear_each_others_flags(forms, was_pooled):
     save(then, Path("then"))
     run = run_of([scores_of(sitting(4, {})), forms[1]], 'pool = true\nprevious = "then"')
     on_form, pooled = (x["flag_history"][0] for x in (run.results, run.pooled))
-    assert (on_form, pooled) == (("", "cleared") if was_pooled else ("cleared", ""))
+    assert (on_form, pooled) == (("open", "cleared") if was_pooled else ("cleared", "open"))
     save(run, Path("out"))
     assert pygmh.verify_run("out").ok
 

@@ -66,7 +66,7 @@ def test_names_never_run_as_formulas(folder):
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert {*NAMES.values(), "=1+1"} <= {cell.value for cell in cells}
     assert "f" not in {cell.data_type for cell in cells}
-    rows = list(csv.DictReader(io.StringIO((folder / "results.csv").read_text(encoding="utf-8"))))
+    rows = list(csv.DictReader(io.StringIO((folder / "results.csv").read_text("utf-8-sig"))))
     assert (rows[12]["item"], rows[12]["focal"]) == ("'@SUM(1)", "'=1+1")
     assert pygmh.verify_run(folder).ok
 

@@ -60,7 +60,7 @@ def table_named(within, name):
 def test_the_headline_and_the_table_are_of_the_pooled_results(finished):
     run, page = finished
     assert words(page.select_one(".lead")).startswith("3 of 16 items are flagged")
-    shown = table_named(page, "Each item over all its forms")
+    shown = table_named(page, "All items of All forms, group: South compared with North")
     assert shown["Delta"].astype(float).tolist() == run.pooled["delta"].round(2).tolist()
     assert "Over all forms, group: South compared with North" in run_summary(run)
     assert all(page.find(id=link["href"][1:]) for link in page.select("a"))
@@ -77,7 +77,7 @@ def test_new_repeated_and_cleared_flags_are_listed(finished):
 def test_facts_and_bundles_are_shown_as_text(finished):
     run, page = finished
     assert not page.find("b")
-    assert table_named(page, "Items to review")["task"]["Q4"].tolist() == ["<b>first</b>"] * 2
+    assert table_named(page, "Items to review")["task"]["Q4"] == "<b>first</b>"
     assert table_named(page, "Items by their facts")["Items"].tolist() == ["4"] * 4
     bundles = table_named(page.find(id="comparison-1"), "Bundles")
     assert float(bundles["Delta"]["<b>first</b>"]) < 0 < float(bundles["Delta"]["fourth"])
@@ -86,7 +86,7 @@ def test_facts_and_bundles_are_shown_as_text(finished):
 
 def test_a_flagged_item_shows_who_chose_each_option(finished):
     _, page = finished
-    options = table_named(page.find(id="item-1-3"), "Who chose each option")
+    options = table_named(page.find(id="pooled-1-3"), "Who chose each option")
     shares = options[["South", "North"]].map(lambda share: int(share.rstrip("%")))
     assert shares["South"].idxmax() == "C"
     assert shares["South"]["A (key)"] < shares["North"]["A (key)"]

@@ -41,6 +41,8 @@ class StoredOptions(Schema):
     options: list[str] = Field(min_length=1)
     is_key: list[bool]
     table: Counts = Field(min_length=1)
+    is_withheld: tuple[bool, bool] = (False, False)
+    """For each group, whether all its counts are withheld for privacy."""
 
     @model_validator(mode="after")
     def _has_a_column_for_each_option(self) -> Self:
@@ -81,12 +83,15 @@ class EarlierResult(NamedTuple):
     delta: str
     """As text, since JSON has no infinite or undefined number."""
     n_matched: int
+    inconclusive: bool = False
 
 
 class StoredPrevious(Schema):
     title: str
     created: datetime
     rows: list[EarlierResult]
+    absent_flags: list[EarlierResult] = Field(default_factory=list)
+    """The open flags on which this run has no result. The next run takes them up."""
 
 
 class StoredFollowup(Schema):
@@ -101,6 +106,5 @@ class StoredFollowup(Schema):
     """For each analysis and comparison. An analysis that `write_run` wrote has none."""
 
 
-def read_followup(folder: Path) -> StoredFollowup:
-    path = folder / FOLLOWUP
-    return StoredFollowup.checked(read_stored(path, FORMAT, VERSION), FOLLOWUP)
+def read_followup(folder: Path, name: str = FOLLOWUP) -> StoredFollowup:
+    return StoredFollowup.checked(read_stored(folder / name, FORMAT, VERSION), name)

@@ -43,6 +43,8 @@ class RecordedComparison(Schema):
     """For each pass, the numbers (from 1) of the items that are not anchors."""
     stores_every_pass: bool = True
     """If not, only the first and the last pass have stored tables."""
+    withheld_means: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
+    """For each group, the numbers of the items whose mean is withheld for privacy."""
 
 
 class RecordedAnalysis(Schema):

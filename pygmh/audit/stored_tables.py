@@ -85,6 +85,11 @@ def comparison_rules(analyses: Sequence[RecordedAnalysis]) -> Iterator[dict[str,
                     "withheld": " ".join(map(str, analysis.withheld)),
                     "weighted": int(analysis.design is not None),
                 }
+            if analysis.version > 2:
+                for group, items in zip(
+                    ("reference", "focal"), comparison.withheld_means, strict=True
+                ):
+                    rules[f"no_mean_{group}"] = " ".join(map(str, items))
             yield rules
 
 

@@ -1,5 +1,7 @@
 """The ETS classes: A, B and C for two categories, and AA, BB and CC for more."""
 
+from typing import Any
+
 import numpy as np
 import scipy
 from numpy.typing import NDArray
@@ -14,6 +16,8 @@ UNCLASSIFIED, NEGLIGIBLE, MODERATE, LARGE = range(4)
 TOO_FEW_TO_SHOW = (
     f"fewer than {limits.PRIVATE_GROUP} matched people in a group, so no statistic is shown"
 )
+
+SUGGESTED_THICK = 3
 
 # Indexed [has more than two categories, is for the focal group, severity].
 _NAMES = np.array(
@@ -83,6 +87,27 @@ def _too_few(statistics: Columns, settings: Settings) -> dict[str, Flags]:
         f"fewer than {minimum:,} matched people {where}": people < minimum
         for where, (people, minimum) in least.items()
     }
+
+
+def are_enough(people: Integers, settings: Settings) -> Flags:
+    """Whether so many matched people, indexed `[group, item]`, give each item a class."""
+    too_few = _too_few({"matched_reference": people[0], "matched_focal": people[1]}, settings)
+    is_private = people.min(axis=0) < limits.PRIVATE_GROUP
+    return np.asarray(~np.logical_or.reduce([is_private, *too_few.values()]))
+
+
+def lacks_only_matches(statistics: Columns, group_sizes: Integers, settings: Settings) -> Flags:
+    """The items that enough people took for a class, while too few of them were matched."""
+    matched = np.array([statistics["matched_reference"], statistics["matched_focal"]])
+    may_be_tested = (statistics["categories"] > 1) & (settings.thick is None)
+    return np.asarray(
+        may_be_tested & are_enough(group_sizes, settings) & ~are_enough(matched, settings)
+    )
+
+
+def suggesting_thick(notes: NDArray[Any], items: Flags) -> NDArray[Any]:
+    remedy = f"thick (--thick {SUGGESTED_THICK}) matches more of them"
+    return np.where(items, notes + f", although enough took the item; {remedy}", notes)
 
 
 def notes(statistics: Columns, group_sizes: Integers, settings: Settings) -> NDArray[np.object_]:

@@ -1,5 +1,7 @@
 """The columns of one comparison's rows, from its passes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pygmh._base import limits
@@ -40,6 +42,11 @@ def item_columns(sample: Sample, screening: Screening, purified: Purified, last:
         "mean_reference": means[0],
         "mean_focal": means[1],
     }
+    if (unmatched := classes.lacks_only_matches(statistics, group_sizes, settings)).any():
+        # Thick matching is no remedy where booklets or forms keep the groups apart.
+        thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors, unmatched)
+        unmatched[unmatched] = classes.are_enough(thick.tables.people_by_group(), settings)
+        columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
     for item, reason in scored.withheld.items():
         columns["dif_class"][item] = columns["class_unpurified"][item] = ""
         columns["note"][item] = reason

@@ -21,6 +21,23 @@ from pygmh.tables.labelled import Axis, LabelledTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class MatchedCounts:
+    """The final tables of some items for two groups, with what a plot needs to label them."""
+
+    people: Integers
+    """Indexed `[group, code, stratum]`, with the items' strata end to end."""
+    weights: Floats | None
+    sizes: Integers
+    """Each item's number of strata."""
+    matching_scores: Floats
+    """Each stratum's."""
+    scores: Floats
+    """What each code stands for."""
+    observed: Flags
+    """Indexed `[code, item]`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """One focal group against the reference group."""
 
@@ -42,6 +59,8 @@ class Comparison:
     cautions: tuple[str, ...] = ()
     weighted: Weighted | None = None
     """With a sampling design, the sums of weights beside these counts of people."""
+    withheld_means: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
+    """For each group, the positions of the items whose mean a run withholds for privacy."""
 
     @property
     def anchors(self) -> Flags:
@@ -209,3 +228,15 @@ class DifResult:
         entries = [(reason, people, None) for reason, people in self._left_out.items()]
         entries += [(unmatched, each.unmatched, each.focal) for each in self.comparisons]
         return [entry for entry in entries if len(entry[1])]
+
+
+def matched_counts(result: DifResult, comparison: Comparison) -> MatchedCounts:
+    tables = comparison.passes[-1].tables
+    return MatchedCounts(
+        tables.counts,
+        comparison.weighted.tables if comparison.weighted else None,
+        tables.sizes,
+        comparison.score_names(tables.score),
+        result.lowest + result.step * np.arange(tables.counts.shape[1], dtype=np.float64),
+        comparison.totals.observed,
+    )

@@ -69,6 +69,15 @@ def doubt_checks() -> Checks:
     yield holds(case, "it does not say that no item is flagged", "is flagged" not in str(result))
     yield says(case, "the column of cautions", "too small", result.table["caution"][0])
 
+    few, case = data[:150], "just enough people, of whom one has no equal"
+    smaller = few["group"].value_counts().index[-1]
+    score = few[BINARY].sum(axis=1).mask(few.index == (few["group"] == smaller).idxmax(), 9)
+    options = {"match": score, "min_group_size": int((few["group"] == smaller).sum())}
+    yield says(case, "the note", "--thick 3", analysed(few, **options).table["note"][0])
+    yield holds(
+        case, "thick gives a class", analysed(few, **options, thick=3).table["dif_class"][0]
+    )
+
     result, case = analysed(data[:200]), "too few people to rule out large DIF"
     table = result.table[result.table["dif_class"] == "A"]
     unsure = table["item"][table["delta"].abs() + 1.96 * table["delta_se"] >= 1.5]
@@ -117,3 +126,17 @@ def plot_checks() -> Checks:
             name = f"plot_score_distributions: {group}'s"
             yield numeric(case, f"{name} mean score", scores.mean(), x @ share)
             yield holds(case, f"{name} points have 10 people", share.min() * len(scores) > 9.99)
+    yield from _plot_floor_checks(data)
+
+
+def _plot_floor_checks(data: pd.DataFrame) -> Checks:
+    """So few people would be plotted in fours and fives, were it not for the floor."""
+    from pygmh.report.dif_plots import plot_item
+
+    for people, points in ((9, 0), (19, 1)):
+        is_kept = (data["group"] == "North") | ((data["group"] == "South").cumsum() <= people)
+        result = analysed(data.assign(Q4=data["Q4"].where(is_kept)), field_test=["Q4"])
+        drawn = len(_lines(plot_item(result, "Q4"))["South"].get_xdata())
+        yield numeric(
+            f"an item that {people} of a group answered", "plot_item: points", points, drawn
+        )

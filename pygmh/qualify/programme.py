@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh.qualify.check import Check, Checks, holds, numeric
+from pygmh.qualify.check import Check, Checks, found, holds, numeric, says
 from pygmh.qualify.harness import (
     BINARY,
     BY_GROUP,
@@ -81,6 +81,47 @@ def by_hand_checks() -> Checks:
         yield Check(case, f"{item}: flag_history", history, str(obtained))
 
     yield from _one_form_checks(data[on_a], answers[on_a])
+    yield from _open_flag_checks(data)
+    yield from _pooled_review_checks(data)
+
+    is_able = data[BINARY[:4]].sum(axis=1) > 2
+    routed = {**data[BINARY[4:6]].mask(is_able), **data[BINARY[6:]].mask(~is_able)}
+    data.assign(**routed).to_csv("stages.csv", index=False)
+    shown = command(f"dif stages.csv --items Q* {BY_GROUP}")
+    yield says("a multistage test", "the terminal", "gap between the groups is not given", shown)
+
+
+def _open_flag_checks(data: pd.DataFrame) -> Checks:
+    """Q4 is flagged, and then absent, too thinly sampled to tell, and flagged again."""
+    sittings = [
+        data.drop(columns="Q4"),
+        data[:150].assign(Q4=data["Q5"][::-1].to_numpy()[:150]),
+        data,
+    ]
+    write_run(analysed(data), "0")
+    for number, sitting in enumerate(sittings, start=1):
+        sitting.to_csv("sitting.csv", index=False)
+        command(f"dif sitting.csv --items Q* {BY_GROUP} --previous {number - 1} --out {number}")
+    thin, last = (pd.read_csv(f"{run}/results.csv", index_col="item") for run in (2, 3))
+    case = "a flag through an absence and an inconclusive A"
+    history = " ".join(str(rows["flag_history"]["Q4"]) for rows in (thin, last))
+    yield Check(case, "Q4: flag_history", "open repeated", history)
+    counted = pd.read_csv("2/summary.csv")["inconclusive"].item()
+    yield numeric(case, "summary.csv: inconclusive", thin["inconclusive"].sum(), counted)
+
+
+def _pooled_review_checks(data: pd.DataFrame) -> Checks:
+    """No form has enough people for a class, so only pooling can flag an item."""
+    for form, rows in data.groupby("form"):
+        rows.to_csv(f"{form}.csv", index=False)
+    forms = ", ".join(f'{{ file = "{form}.csv", items = "Q*" }}' for form in "AB")
+    comparison = '{ group = "group", reference = "North", min_focal_size = 500 }'
+    plan = f"pool = true\nforms = [{forms}]\ncomparisons = [{comparison}]"
+    Path("small.toml").write_text(plan, encoding="utf-8")
+    run_plan("small.toml", "small")
+    page = Path("small/report.html").read_text(encoding="utf-8")
+    cards = " ".join(sorted(found(r"<h4>(Q\d+): ", page).split()))
+    yield Check("forms that are each too small", "the items to review", "Q13 Q4 Q9", cards)
 
 
 def _one_form_checks(data: pd.DataFrame, answers: pd.DataFrame) -> Checks:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pygmh.qualify.check import Check, Checks, holds, numeric
-from pygmh.qualify.harness import ITEMS, analysed, demo, verified
+from pygmh.qualify.harness import BINARY, ITEMS, analysed, demo, verified
 from pygmh.qualify.survey import generated_sample
+from pygmh.runs.execute import run_plan
 from pygmh.runs.folder import write_run
 from pygmh.survey.design import SamplingDesign
 
@@ -88,3 +89,33 @@ def privacy_checks() -> Checks:
     yield holds(case, "no number is shown", row[[*numbers, "mean_focal"]].isna().all(axis=None))
     showing = [file.name for file in Path("run").iterdir() if b"quagga" in file.read_bytes()]
     yield Check("a run with a key", "the files that show it", "none", " ".join(showing) or "none")
+    yield from _subtraction_checks(data)
+
+
+def _subtraction_checks(data: pd.DataFrame) -> Checks:
+    """One person has no sex, and one in South outscores all of North."""
+    items = data[BINARY]
+    level = items.sum(axis=1).mask(data.index == (data["group"] == "South").idxmax(), 9)
+    wrong = np.where(data.index % 400 < 2, "D", np.where(data.index % 3, "B", "C"))
+    answers = pd.DataFrame(np.where(items, "A", wrong[:, np.newaxis]), columns=BINARY)
+    sex = pd.Series(np.where(data.index % 2, "girls", "boys")).mask(data.index == 0)
+    answers.assign(group=data["group"], sex=sex, level=level).to_csv("data.csv", index=False)
+    form = f'file = "data.csv", items = "Q*", key = "{"A" * len(BINARY)}", match = "level"'
+    plan = f"forms = [{{ {form}, match_codes = 'none' }}]\ncomparisons = ["
+    by_group, by_sex = (
+        f'{{ group = "{x}", reference = "{y}" }},' for x, y in (("group", "North"), ("sex", "boys"))
+    )
+    Path("two.toml").write_text(f"{plan}{by_group}{by_sex}]", encoding="utf-8")
+    means = run_plan("two.toml", "two").results[["mean_reference", "mean_focal"]]
+    case = "two comparisons that differ by one person"
+    yield numeric(case, "the means that are withheld", len(BINARY), means.isna().to_numpy().sum())
+
+    Path("options.toml").write_text(f"distractors = true\n{plan}{by_group}]", encoding="utf-8")
+    run = run_plan("options.toml", "options")
+    is_shown = run.distractors.query("is_key")["n_focal"].notna().to_numpy()
+    both = is_shown & run.results["mean_focal"].notna()
+    yield holds(
+        "one unmatched person", "no item has both the key's count and the mean", ~both.any()
+    )
+    hidden = run.distractors["n_focal"].isna().groupby(run.distractors["item"]).sum()
+    yield holds("a rare option", "its count is never withheld alone", set(hidden) - {0} == {2})

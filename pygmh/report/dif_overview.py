@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from pygmh.dif.followup.counts import is_flagged
 from pygmh.report import findings, flags, followup_tables
 from pygmh.report import page_tables as columns
+from pygmh.report.dif_cards import Cards
 from pygmh.report.dif_sections import Section
 from pygmh.report.page_tables import Cell, Column, Table
 from pygmh.report.settings_text import settings_as_text
@@ -28,17 +29,24 @@ _COUNT_HEADINGS = {
 }
 
 
-def comparisons(sections: list[Section]) -> Table:
+def comparisons(sections: list[Section], pools: list[Cards]) -> Table:
+    """The pooled comparisons come first. Their numbers of people differ by item."""
+    every, blanks = [*pools, *sections], [math.nan] * len(pools)
+
+    def of_forms(values: Iterable[float]) -> list[float]:
+        return [*blanks, *values]
+
+    sizes = [each.comparison.group_sizes for each in sections]
     shown = [
-        columns.links("Comparison", ((each.heading, each.id) for each in sections)),
-        columns.counts("Focal people", (each.comparison.group_sizes[1] for each in sections)),
-        columns.counts("Reference people", (each.comparison.group_sizes[0] for each in sections)),
+        columns.links("Comparison", ((each.heading, each.id) for each in every)),
+        columns.counts("Focal people", of_forms(focal for _, focal in sizes)),
+        columns.counts("Reference people", of_forms(reference for reference, _ in sizes)),
         *(
-            columns.counts(heading, (each.counts[size] for each in sections))
+            columns.counts(heading, (each.counts[size] for each in every))
             for size, heading in _COUNT_HEADINGS.items()
         ),
-        columns.numbers("Median design effect", map(_design_effect, sections)),
-        columns.counts("Cautions", (len(each.cautions) or math.nan for each in sections)),
+        columns.numbers("Median design effect", of_forms(map(_design_effect, sections))),
+        columns.counts("Cautions", of_forms(len(each.cautions) or math.nan for each in sections)),
     ]
     return Table.of("Comparisons", shown)
 
@@ -48,25 +56,27 @@ def _design_effect(section: Section) -> float:
     return weighted.design_effect if weighted else math.nan
 
 
-def grids(sections: list[Section]) -> list[Table]:
-    """A row for each item on each form, in as many tables as it takes to fit a page's width."""
+def grids(sections: list[Section], pools: list[Cards]) -> list[Table]:
+    """A row for each item on each form, in as many tables as it takes to fit a page's width.
+
+    If the forms are pooled, each item has one row, of its pooled classes.
+    """
     cells: dict[tuple[str, str], dict[tuple[str, str], Cell]] = defaultdict(dict)
     places: dict[str, dict[str, None]] = defaultdict(dict)
     flags_of: Counter[tuple[str, str]] = Counter()
-    for section in sections:
+    for section in pools or sections:
         for row in section.rows:
-            line = row["item"], section.place
+            place = ", ".join(filter(None, [row.get("form"), row.get("scale")]))
+            line = row["item"], place
             column = f"{row['group']}, compared with {row['reference']}", row["focal"]
             cells[column][line] = columns.class_cell(row, section.link_of(row))
-            places[row["item"]][section.place] = None
+            places[row["item"]][place] = None
             flags_of[line] += is_flagged(row["dif_class"])
     lines = [(item, place) for item, on in places.items() for place in on]
     in_all = {item: sum(flags_of[item, place] for place in on) for item, on in places.items()}
     leading = [
         columns.words("Item", (item for item, _ in lines)),
-        columns.words(
-            "Form" if "form" in sections[0].rows[0] else "Scale", (place for _, place in lines)
-        ),
+        columns.words("Form" if "form" in row else "Scale", (place for _, place in lines)),
         columns.counts("Flags", (flags_of[line] for line in lines)),
     ]
     if len(lines) > len(places):
@@ -86,16 +96,7 @@ def grids(sections: list[Section]) -> list[Table]:
     ]
 
 
-def first_plots(sections: list[Section]) -> dict[tuple[str, str], str]:
-    """The id of an item's first flag, by item and comparison."""
-    return {
-        (flag.row["item"], findings.comparison_name(flag.row)): flag.id
-        for section in reversed(sections)
-        for flag in section.flags
-    }
-
-
-def to_review(run: "Run", sections: list[Section]) -> Table:
+def to_review(run: "Run", sections: Sequence[Cards]) -> Table:
     found = [(section, flag) for section in sections for flag in section.flags]
     found.sort(key=lambda pair: pair[1].size != "large")
     sizes = [
@@ -126,12 +127,12 @@ def lost_by_purification(sections: list[Section]) -> Table:
             "Would disadvantage",
             (findings.disadvantaged(row, "class_unpurified") for _, row in found),
         ),
-        columns.words("Class with it", (row["dif_class"] or "none" for _, row in found)),
+        columns.words("Class with it", (flags.shown_class(row) or "none" for _, row in found)),
     ]
     return Table.of("Items flagged only without purification", shown)
 
 
-def _comparison_column(of_rows: list[Section], sections: Sequence[Section]) -> Column:
+def _comparison_column(of_rows: Sequence[Cards], sections: Sequence[Cards]) -> Column:
     named = of_rows if len(sections) > 1 else []
     return columns.links("Comparison", ((each.heading, each.id) for each in named))
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pygmh._base.labels import position_of
-from pygmh.dif.result import DifResult
+from pygmh.dif.result import DifResult, matched_counts
 from pygmh.report import plot_words
 from pygmh.report.figures import BLUE, GREY, ORANGE, VERMILION, label_axes, new_plot
 from pygmh.report.plot_words import VERDICTS, short
@@ -131,8 +131,8 @@ def plot_score_distributions(result: DifResult, focal: object = None) -> Figure:
 
     Notes:
         Neighbouring scores are pooled, so that each point stands for at least 10 people. A
-        difference between the lines is not DIF: matching allows for it where the groups overlap.
-        With a sampling design the shares are weighted.
+        difference between the lines may come from ability, or from DIF that runs through the whole
+        test, which matching cannot see. With a sampling design the shares are weighted.
 
     Examples:
         >>> import pandas as pd, pygmh
@@ -184,7 +184,7 @@ def plot_item(result: DifResult, item: object, focal: object = None) -> Figure:
     """
     comparison = result.comparison(focal)
     position = position_of(item, result.items, "item", "this result")
-    profile = item_profiles(result, comparison)[position]
+    profile = item_profiles(matched_counts(result, comparison))[position]
     has_bars = len(profile.scores) > 2 and len(profile.matching_scores) > 0
     plot = new_plot(9 if has_bars else 4.8, 3.6)
     axes = plot.add_subplot(1, 2 if has_bars else 1, 1)

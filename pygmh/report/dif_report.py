@@ -12,7 +12,7 @@ from pygmh.report import (
     plot_words,
     run_text,
 )
-from pygmh.report.dif_sections import sections_of
+from pygmh.report.dif_sections import pooled_sections, sections_of
 from pygmh.report.pages import render
 
 if TYPE_CHECKING:
@@ -26,12 +26,14 @@ MOST_PLAIN_ROWS = 3_000
 
 def dif_report(run: "Run") -> str:
     sections = sections_of(run)
+    pools = pooled_sections(run, sections)
     rows = [row for section in sections for row in section.rows]
     return render(
         "dif.html",
         title=run.title,
         run=run,
         sections=sections,
+        pools=pools,
         headline=run_text.headline(run),
         about_the_count=run_text.about_the_count(run),
         is_short=len(sections) <= _FEW_SECTIONS,

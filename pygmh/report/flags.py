@@ -14,6 +14,7 @@ Row: TypeAlias = Mapping[Any, Any]
 
 SIZES = {"C": "large", "B": "moderate", "A": "negligible", "?": "inconclusive", "": "unclassified"}
 INCONCLUSIVE = "An inconclusive item is in class A, but its data cannot rule out large DIF."
+_INCONCLUSIVE_COLUMNS = {"dif_class": "inconclusive", "previous_class": "previous_inconclusive"}
 
 
 def records(table: pd.DataFrame) -> list[Row]:
@@ -73,8 +74,16 @@ def marks_explained(rows: list[Row]) -> str:
     )
 
 
+def shown_class(row: Row, column: str = "dif_class") -> str:
+    """One of a row's classes, with its question mark if it is inconclusive."""
+    is_inconclusive = row.get(_INCONCLUSIVE_COLUMNS.get(column))
+    return f"{row[column]}{'?' if is_inconclusive else ''}"
+
+
 def with_classes(rows: Iterable[Row], column: str = "dif_class", name: str = "item") -> str:
-    return ", ".join(f"{row[name]}\N{NO-BREAK SPACE}({row[column]})" for row in rows)
+    return ", ".join(
+        f"{row[name]}\N{NO-BREAK SPACE}({shown_class(row, column) or 'no class'})" for row in rows
+    )
 
 
 def headline(table: pd.DataFrame) -> list[str]:

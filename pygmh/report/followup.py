@@ -17,6 +17,7 @@ HISTORIES = {
     "repeated": "Repeated flags",
     "reversed": "Flags that changed direction",
     "cleared": "No longer flagged",
+    "open": "Earlier flags that this run cannot clear",
 }
 
 _Place: TypeAlias = tuple[str, ...]

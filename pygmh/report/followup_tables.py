@@ -1,12 +1,12 @@
 """The report's tables of pooled results, earlier results, item facts, bundles and options."""
 
 import math
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from pygmh.dif.followup.counts import CLASSES, is_flagged
+from pygmh.dif.followup.counts import COUNT_COLUMNS, is_flagged
 from pygmh.report import findings, flags, followup
 from pygmh.report import page_tables as columns
+from pygmh.report.dif_cards import Cards
 from pygmh.report.flags import Row
 from pygmh.report.page_tables import Column, Table
 
@@ -35,7 +35,7 @@ def earlier_columns(run: "Run", rows: list[Row]) -> list[Column]:
     if run.previous is None:
         return []
     return [
-        columns.labels("Last class", _of(rows, "previous_class")),
+        columns.labels("Last class", (flags.shown_class(x, "previous_class") for x in rows)),
         columns.numbers("Last delta", _of(rows, "previous_delta")),
         columns.labels("Flag", _of(rows, "flag_history")),
     ]
@@ -61,13 +61,10 @@ def _test_columns(rows: list[Row]) -> list[Column]:
     ]
 
 
-def pooled(run: "Run", links: Mapping[tuple[str, str], str]) -> Table:
-    """`links` has a flagged item's plot on one of its forms, by item and comparison."""
-    rows = flags.records(run.pooled)
-    targets = [links.get((row["item"], findings.comparison_name(row)), "") for row in rows]
+def pooled(run: "Run", cards: Cards) -> Table:
+    rows = cards.rows
     shown = [
-        columns.links("Item", zip(_of(rows, "item"), targets, strict=True)),
-        _place_column(rows),
+        columns.words("Item", _of(rows, "item")),
         columns.counts("Forms", _of(rows, "forms")),
         *_test_columns(rows),
         columns.pvalues("p, forms differ", _of(rows, "p_forms")),
@@ -75,7 +72,7 @@ def pooled(run: "Run", links: Mapping[tuple[str, str], str]) -> Table:
         *fact_columns(run, rows),
         columns.words("Note", (f"{row['note']} {row['caution']}".strip() for row in rows)),
     ]
-    return Table.of("Each item over all its forms", shown)
+    return Table.of(f"All items of {cards.heading}", shown, cards.packed)
 
 
 def changes(run: "Run") -> Table:
@@ -93,10 +90,12 @@ def changes(run: "Run") -> Table:
 
 
 def _count_columns(rows: list[Row]) -> list[Column]:
-    headings = {"items": "Items", "no_class": "No class"}
-    return [
-        columns.counts(headings.get(name, name), _of(rows, name)) for name in ("items", *CLASSES)
-    ]
+    headings = {
+        "items": "Items",
+        "no_class": "No class",
+        "inconclusive": "Of the A, inconclusive (A?)",
+    }
+    return [columns.counts(headings.get(name, name), _of(rows, name)) for name in COUNT_COLUMNS]
 
 
 def technical(run: "Run") -> Table:

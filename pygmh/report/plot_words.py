@@ -12,6 +12,7 @@ VERDICTS = {
     "": "no class",
 }
 TOO_FEW = "Too few matched people to plot"
+ON_OWN_FORM = "Matching score, on each person's own form"
 _LONGEST_LABEL = 40
 _LONGEST_LEGEND = 48
 
@@ -24,8 +25,11 @@ def short(name: object, longest: int = _LONGEST_LABEL) -> str:
 
 def legend(result: DifResult, comparison: Comparison) -> list[str]:
     """The reference group's name, and then the focal group's."""
-    groups = result.reference, comparison.focal
-    return [short(findings.group_name(result, group), _LONGEST_LEGEND) for group in groups]
+    return group_names(result.names["group"], result.reference, comparison.focal)
+
+
+def group_names(variable: str, *labels: object) -> list[str]:
+    return [short(findings.named(variable, label), _LONGEST_LEGEND) for label in labels]
 
 
 def matching_score(result: DifResult) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.arrays import Floats, Integers, ratio
-from pygmh.dif.result import Comparison, DifResult
+from pygmh.dif.result import Comparison, DifResult, MatchedCounts
 from pygmh.report.findings import rows_of
 from pygmh.report.pooling import pools, sums
 
@@ -127,16 +127,14 @@ def score_distributions(comparison: Comparison) -> list[Curve]:
     return curves
 
 
-def item_profiles(result: DifResult, comparison: Comparison) -> list[ItemProfile]:
+def item_profiles(counts: MatchedCounts) -> list[ItemProfile]:
     """Every item's profile. They are computed together, since a plan has tens of thousands."""
-    tables = comparison.passes[-1].tables
-    people = tables.counts.astype(np.float64)
-    weights = comparison.weighted.tables if comparison.weighted else people
+    people, scores, items = counts.people.astype(np.float64), counts.scores, len(counts.sizes)
+    weights = people if counts.weights is None else counts.weights
     sizes = weights.sum(axis=1)
     standardized = weights * (sizes[1] / sizes)[:, np.newaxis]
-    item, items = tables.table_of_stratum, len(tables.sizes)
-    values, value = np.unique(comparison.score_names(tables.score), return_inverse=True)
-    scores = result.lowest + result.step * np.arange(people.shape[1], dtype=np.float64)
+    item = np.repeat(np.arange(items), counts.sizes)
+    values, value = np.unique(counts.matching_scores, return_inverse=True)
 
     def by_value(amounts: Floats) -> Floats:
         found = np.bincount(item * len(values) + value, amounts, items * len(values))
@@ -160,7 +158,7 @@ def item_profiles(result: DifResult, comparison: Comparison) -> list[ItemProfile
             shares[:, observed, position],
             matched[:, observed, position],
         )
-        for position, observed in enumerate(comparison.totals.observed.T)
+        for position, observed in enumerate(counts.observed.T)
     ]
 
 

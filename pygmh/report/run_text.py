@@ -45,6 +45,8 @@ def about_the_count(run: "Run") -> list[str]:
         counts = ", ".join(f"{kinds.get(kind, 0):,} {kind}" for kind in followup.HISTORIES)
         when = run.previous.created.strftime("%d %B %Y")
         sentences.append(f"Flags since the run of {when} ({run.previous.title}): {counts}.")
+        if absent := list(dict.fromkeys(row.item for row in run.previous.absent_flags)):
+            sentences.append(f"Open flags that were not tested again: {text.listing(absent)}.")
     return sentences
 
 

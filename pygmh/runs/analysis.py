@@ -47,11 +47,11 @@ class RunAnalysis:
 
     def summary_rows(self) -> Iterator[Row]:
         for groups, classes in zip(self._groups(), self._classes(), strict=True):
-            yield groups | class_counts(classes)
+            yield groups | class_counts(*classes)
 
     def fact_rows(self, facts: ItemFacts, names: list[str]) -> Iterator[Row]:
         for groups, classes in zip(self._groups(), self._classes(), strict=True):
-            yield from (groups | x for x in facts.counts(names, self.form, self.items, classes))
+            yield from (groups | x for x in facts.counts(names, self.form, self.items, *classes))
 
     def caution_rows(self) -> Iterator[Row]:
         for groups, comparison in zip(self._groups(), self.result.comparisons, strict=True):
@@ -82,9 +82,11 @@ class RunAnalysis:
         shared = {"group": result.names["group"], "reference": str(result.reference)}
         return [shared | {"focal": str(comparison.focal)} for comparison in result.comparisons]
 
-    def _classes(self) -> list[list[str]]:
-        classes = np.asarray(self.result.table["dif_class"], object)
-        return [list(each) for each in classes.reshape(len(self.result.comparisons), -1)]
+    def _classes(self) -> Iterator[tuple[Any, Any]]:
+        """For each comparison, the items' classes and which of them are inconclusive."""
+        table, shape = self.result.table, (len(self.result.comparisons), -1)
+        columns = (np.asarray(table[x]).reshape(shape) for x in ("dif_class", "inconclusive"))
+        return zip(*columns, strict=True)
 
 
 def _rows(columns: Mapping[str, Any]) -> list[Row]:

@@ -1,5 +1,6 @@
 """One form of a run: checked for every comparison, and then analysed."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pygmh.runs.forms import Groups
 from pygmh.runs.item_lists import Stray, on_form
 from pygmh.runs.plan import Followup, Plan, PlannedForm
 from pygmh.runs.tasks import Scale, Task, items_of, naming, read_scales, task_of
+from pygmh.runs.withholding import coverage, without_unsafe_sums
 
 
 @dataclass(eq=False)
@@ -22,6 +24,8 @@ class CheckedForm:
 
     files: list[InputFile]
     notices: list[str]
+    people: Hashable
+    """Equal for forms that read the same rows of the same file."""
     tasks: list[tuple[int, Task]] = field(default_factory=list)
     """Each with the position of its comparison."""
     analyses: list[tuple[int, RunAnalysis]] = field(default_factory=list)
@@ -36,7 +40,9 @@ class CheckedForm:
     @classmethod
     def of(cls, scales: list[Scale]) -> "CheckedForm":
         notices = dict.fromkeys(notice for scale in scales for notice in scale.form.notices)
-        return cls(scales[0].files, list(notices))
+        files, form = scales[0].files, scales[0].form
+        people = files[0].sha256, form.source.sheet, form.source.member, len(form.people)
+        return cls(files, list(notices), people)
 
     def add(
         self,
@@ -65,15 +71,26 @@ class CheckedForm:
             )
         )
 
-    def analyse(self, facts: ItemFacts | None, bundled_by: str | None) -> None:
-        """Turn the tasks into analyses, or into reasons why there are none."""
-        while self.tasks:
-            comparison, task = self.tasks.pop(0)
+
+def analyse_forms(
+    forms: Sequence[CheckedForm], facts: ItemFacts | None, bundled_by: str | None
+) -> None:
+    """Turn the tasks of forms that share their people into analyses, or reasons for none."""
+    places, analyses, coverages = [], [], []
+    for form in forms:
+        while form.tasks:
+            comparison, task = form.tasks.pop(0)
             with naming("Form", task.form), naming("Scale", task.scale):
                 try:
-                    self.analyses.append((comparison, task.analysed(facts, bundled_by)))
+                    analyses.append(task.analysed(facts, bundled_by))
                 except NothingToTestError as error:
-                    self.skip(task.form, task.scale, task.groups, error)
+                    form.skip(task.form, task.scale, task.groups, error)
+                    continue
+            places.append((form, comparison))
+            coverages.append(coverage(task.sample, analyses[-1]))
+    protected = without_unsafe_sums(analyses, coverages)
+    for (form, comparison), analysis in zip(places, protected, strict=True):
+        form.analyses.append((comparison, analysis))
 
 
 def check_form(plan: Plan, planned: PlannedForm, folder: Path) -> CheckedForm:

@@ -1,7 +1,8 @@
 """Whole runs: one file, or every form and comparison of a plan."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from pygmh.audit.names import RUN_FILES
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.settings import Settings
 from pygmh.io.publish import refuse_overwriting
-from pygmh.runs.checked import CheckedForm, check_form
+from pygmh.runs.checked import CheckedForm, analyse_forms, check_form
 from pygmh.runs.cores import in_order
 from pygmh.runs.extras import Extras, pools_of
 from pygmh.runs.folder import save
@@ -52,7 +53,7 @@ def analyse_file(given: Mapping[str, Any], *, will_be_saved: bool = True) -> Run
         settings, _ = on_form(settings, items_of(scales), shared=())
         while scales:  # The file's columns are as large as the scores, and are let go.
             checked.add(0, scales.pop(0), None, groups, settings, followup)
-    checked.analyse(extras.facts, followup.bundles)
+    analyse_forms([checked], extras.facts, followup.bundles)
     analyses = [analysis for _, analysis in checked.analyses]
     if not analyses:
         raise NothingToTestError(checked.skipped[0].reason)
@@ -111,16 +112,21 @@ def analyse_plan(path: Path, on_step: OnStep) -> Run:
     workers = _most_workers(plan, folder)
     forms = _check_plan(plan, folder, workers, on_step)
     total = sum(len(groups) for _, groups in forms)
-    calls = [
-        (plan, planned, folder, checked, extras.facts)
-        for planned, (checked, _) in zip(plan.forms, forms, strict=True)
-    ]
-    run, steps = Run(plan.title, [], list(plan.files)), count(1)
+    by_people: dict[Hashable, dict[int, CheckedForm]] = defaultdict(dict)
+    for position, (checked, _) in enumerate(forms):
+        by_people[checked.people][position] = checked
+    calls = [(plan, folder, alike, extras.facts) for alike in by_people.values()]
+    analysed, steps = dict[int, CheckedForm](), count(1)
+    for finished in in_order(_analysed, calls, workers):
+        analysed |= finished
+        for position in finished:
+            for group in forms[position][1]:
+                label = plan.forms[position].label
+                on_step(f"Analysing {next(steps)} of {total}: {label}, by {group}")
+    run = Run(plan.title, [], list(plan.files))
     by_comparison: list[list[int]] = [[] for _ in plan.comparisons]
-    analysed = in_order(_analysed, calls, workers)
-    for planned, (_, groups), done in zip(plan.forms, forms, analysed, strict=True):
-        for group in groups:
-            on_step(f"Analysing {next(steps)} of {total}: {planned.label}, by {group}")
+    for position, planned in enumerate(plan.forms):
+        done = analysed[position]
         for comparison, analysis in done.analyses:
             by_comparison[comparison].append(len(run.analyses))
             run.analyses.append(analysis)
@@ -166,11 +172,15 @@ def _checked(plan: Plan, planned: PlannedForm, folder: Path) -> tuple[CheckedFor
 
 
 def _analysed(
-    plan: Plan, planned: PlannedForm, folder: Path, checked: CheckedForm, facts: ItemFacts | None
-) -> CheckedForm:
-    checked = checked if checked.tasks else check_form(plan, planned, folder)
-    checked.analyse(facts, plan.bundles)
-    return checked
+    plan: Plan, folder: Path, forms: dict[int, CheckedForm], facts: ItemFacts | None
+) -> dict[int, CheckedForm]:
+    """The forms, by their positions in the plan, have the same people."""
+    forms = {
+        position: checked if checked.tasks else check_form(plan, plan.forms[position], folder)
+        for position, checked in forms.items()
+    }
+    analyse_forms(list(forms.values()), facts, plan.bundles)
+    return forms
 
 
 def _refuse_misspellings(plan: Plan, forms: list[CheckedForm]) -> None:

@@ -11,13 +11,14 @@ from pygmh.audit.inputs import InputFile
 from pygmh.dif.columns import COLUMNS
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.followup.pooling import POOLED_COLUMNS, FormResult, pooled
-from pygmh.dif.followup.previous import PREVIOUS_COLUMNS
+from pygmh.dif.followup.previous import PREVIOUS_COLUMNS, absent_flags
 from pygmh.dif.settings import Settings
 from pygmh.runs.analysis import RunAnalysis
 from pygmh.runs.earlier import EarlierRun, read_earlier_run
 from pygmh.runs.item_info import for_sharing, read_item_info, require_bundles
 from pygmh.runs.plan import Followup, Plan, PlannedForm
 from pygmh.runs.run import Pool, Run
+from pygmh.runs.withholding import withholding_notices
 
 _NO_OPTIONS = (
     "distractors needs the options that people chose. Give the file of raw answers, and its key "
@@ -54,6 +55,7 @@ class Extras:
     def added_to(self, run: Run) -> Run:
         """The whole run. An option that turned out to add nothing is refused."""
         facts, previous, notices = self.facts, self.previous, list(run.notices)
+        notices += withholding_notices(run.analyses)
         files = list(self.files)
         followups = (followed for each in run.analyses for followed in each.followups)
         if self.options.distractors and not any(followed.options for followed in followups):
@@ -103,7 +105,7 @@ def pools_of(
         members = [analyses[position] for position in positions]
         _refuse_what_cannot_be_pooled(members)
         forms = [FormResult(each.form or "", each.result, each.withheld) for each in members]
-        pools.append(Pool(scale, positions, settings, pooled(forms, settings)))
+        pools.append(Pool(scale, positions, settings, *pooled(forms, settings)))
     return pools
 
 
@@ -161,7 +163,8 @@ def _matched(previous: EarlierRun, run: Run) -> tuple[EarlierRun, list[str]]:
             "The previous run did not pool its forms, so each pooled item stands beside its "
             "gravest class on any of them. A pooled class A does not count as clearing that flag."
         )
-    return replace(previous, rows=[row for row, _ in found]), notices
+    absent = absent_flags([run.results, run.pooled], previous.rows)
+    return replace(previous, rows=[row for row, _ in found], absent_flags=absent), notices
 
 
 def _in_words(comparisons: set[tuple[str, frozenset[str]]]) -> str:

@@ -8,6 +8,7 @@ from pygmh.audit.followup import FORMAT, StoredFollowup
 from pygmh.audit.inputs import VERSION
 from pygmh.audit.names import FOLLOWUP
 from pygmh.dif.followup.follow import FollowedUp
+from pygmh.dif.followup.previous import EarlierRow
 from pygmh.runs.run import Run
 
 
@@ -25,7 +26,8 @@ def followup_json(run: Run) -> bytes:
         and {
             "title": previous.title,
             "created": previous.created,
-            "rows": [row._asdict() | {"delta": repr(row.delta)} for row in previous.rows],
+            "rows": list(map(_earlier, previous.rows)),
+            "absent_flags": list(map(_earlier, previous.absent_flags)),
         },
         "pools": [
             {
@@ -42,6 +44,10 @@ def followup_json(run: Run) -> bytes:
     return written
 
 
+def _earlier(row: EarlierRow) -> dict[str, Any]:
+    return row._asdict() | {"delta": repr(row.delta)}
+
+
 def _counts(followed: FollowedUp) -> dict[str, Any]:
     return {
         "with_flagged": [tuple(each) for each in followed.gap.with_flagged] or None,
@@ -56,6 +62,7 @@ def _counts(followed: FollowedUp) -> dict[str, Any]:
                 "options": each.options,
                 "is_key": each.is_key.tolist(),
                 "table": _by_stratum(each.counts),
+                "is_withheld": each.is_withheld,
             }
             for each in followed.options
         ],

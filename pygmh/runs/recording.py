@@ -82,5 +82,6 @@ def _comparison(comparison: Comparison) -> RecordedComparison:
             "outcome": comparison.outcome,
             "non_anchors": [(np.flatnonzero(~x.anchors) + 1).tolist() for x in comparison.passes],
             "stores_every_pass": stores_every_pass(comparison),
+            "withheld_means": [[x + 1 for x in items] for items in comparison.withheld_means],
         }
     )

@@ -15,8 +15,9 @@ from pygmh.dif.followup.counts import COUNT_COLUMNS, class_counts, is_flagged
 from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.followup.gaps import GAP_COLUMNS
-from pygmh.dif.followup.pooling import POOLED_COLUMNS
+from pygmh.dif.followup.pooling import POOLED_COLUMNS, POOLED_FORM
 from pygmh.dif.followup.previous import previous_columns
+from pygmh.dif.result import MatchedCounts
 from pygmh.dif.settings import Settings
 from pygmh.report.settings_text import settings_as_text
 from pygmh.runs.analysis import Row, RunAnalysis
@@ -32,6 +33,8 @@ class Pool:
     """Positions among the run's analyses."""
     settings: Settings
     table: pd.DataFrame
+    counts: list[MatchedCounts]
+    """What the plots of each focal group's rows rest on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +82,20 @@ class Run:
     def summary(self) -> pd.DataFrame:
         """Each comparison's items counted by class, doubled classes with the single ones.
 
-        The comparisons that were skipped come last, with no items.
+        Pooled comparisons follow, under the form `(pooled)`. Those that were skipped come last,
+        with no items.
         """
         made = self._gathered(RunAnalysis.summary_rows, COUNT_COLUMNS)
-        skipped = [
-            {x: value or "" for x, value in each} | class_counts([]) for each in self.skipped
+        pooled = [
+            {**rows.iloc[0], "form": POOLED_FORM, "scale": pool.scale or ""}
+            | class_counts(rows["dif_class"], rows["inconclusive"])
+            for pool in self.pools
+            for _, rows in pool.table.groupby("focal", sort=False)
         ]
-        return pd.DataFrame([*made.to_dict("records"), *skipped], columns=made.columns)
+        skipped = [
+            {x: value or "" for x, value in each} | class_counts([], []) for each in self.skipped
+        ]
+        return pd.DataFrame([*made.to_dict("records"), *pooled, *skipped], columns=made.columns)
 
     @cached_property
     def fact_counts(self) -> pd.DataFrame:

@@ -158,9 +158,12 @@ def item_row(stored: StoredComparison, item: int, first: Row, last: Row) -> Row:
         decisions.without_statistics(each) if decisions.fewest_matched(each) < floor else each
         for each in (first, dict(numbers))
     )
-    for group in ("reference", "focal"):
+    recorded = next(each for each in analysis.comparisons if each.focal == stored.groups[1])
+    for group, withheld in zip(("reference", "focal"), recorded.withheld_means, strict=True):
         mean = analysis.lowest + analysis.step * numbers[f"mean_{group}"]
-        row[f"mean_{group}"] = mean if row[f"n_{group}"] >= floor else math.nan
+        row[f"mean_{group}"] = (
+            mean if row[f"n_{group}"] >= floor and item + 1 not in withheld else math.nan
+        )
     row["smd"], row["smd_se"] = analysis.step * row["smd"], analysis.step * row["smd_se"]
     for name, each in (("dif_class", row), ("class_unpurified", first)):
         row[name] = "" if item + 1 in analysis.withheld else decisions.dif_class(each, rules)

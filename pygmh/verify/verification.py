@@ -110,6 +110,7 @@ def verify_run(
             verdict.not_checked.append(f"that {items} ran against the test, and so got no class")
     verdict.not_checked += [
         "the wording of notes and cautions, and the reasons why people were left out",
+        "the choice of the means and counts that are withheld for privacy",
         f"beyond their hashes: {names.REPORT} and {names.SCRIPT}",
         "who made the run: hashes detect change, but they are no signature",
     ]

@@ -27,6 +27,7 @@ MOST_WRONG_OPTIONS = 30
 """An item that is answered in writing has more. The rarer ones are then counted together."""
 
 _TOO_FEW = f"chosen by fewer than {limits.PRIVATE_GROUP} matched people of a group"
+_COMPLEMENTARY = "a count is withheld, since it would show a few people's answers by subtraction"
 
 
 class OptionTable(NamedTuple):
@@ -37,10 +38,19 @@ class OptionTable(NamedTuple):
     is_key: Flags
     counts: Integers
     """Indexed `[group, option, stratum]`."""
+    unmatched: Integers
+    """The positions in the sample of the people who answered, and are in no stratum."""
+    is_withheld: tuple[bool, bool] = (False, False)
+    """For each group, whether none of its counts may be shown beside the run's other sums."""
 
     @property
     def is_wrong(self) -> Flags:
         return np.asarray(~self.is_key & (np.array(self.options, object) != NO_ANSWER))
+
+    @property
+    def is_hidden(self) -> Flags:
+        """The small counts, and those that must go with them, indexed `[group, option]`."""
+        return np.array([_hidden(people, self.is_key) for people in self.counts.sum(axis=2)])
 
 
 def option_tables(
@@ -60,7 +70,9 @@ def option_tables(
         stratum = placed.strata - placed.strata.min()
         counts = np.zeros((2, len(shown), stratum.max() + 1), np.int32)
         np.add.at(counts, (group[placed.people], option, stratum), 1)
-        yield OptionTable(item, [options[x] for x in shown], is_key[shown], counts)
+        answering, _ = compared.screening.responses.of_item(item)
+        unmatched = rows[answering[~np.isin(answering, placed.people)]]
+        yield OptionTable(item, [options[x] for x in shown], is_key[shown], counts, unmatched)
 
 
 def distractor_columns(
@@ -81,7 +93,11 @@ def distractor_columns(
     too_few = people < limits.PRIVATE_GROUP
     # Even the reference group's shares rest on where the focal group's people are.
     is_small = np.repeat(_has_too_few(stacked([table.counts for table in tables])), options)
-    people, shares = np.where(too_few, np.nan, people), np.where(too_few | is_small, np.nan, shares)
+    is_hidden = np.hstack([table.is_hidden for table in tables])
+    by_group = np.repeat(np.transpose([table.is_withheld for table in tables]), options, axis=1)
+    people = np.where(is_hidden | by_group, np.nan, people)
+    # The reference group's shares are no sums, but with the SMD they give the focal group's.
+    shares = np.where(is_hidden | is_small | by_group[1], np.nan, shares)
 
     pairs = stacked([pair for table in tables for pair in _against_the_key(table)])
     is_withheld = too_few.any(axis=0) | _has_too_few(pairs)
@@ -107,8 +123,25 @@ def distractor_columns(
         "q_general": np.repeat(np.where(has_too_few, np.nan, general.statistic), options),
         "df_general": np.repeat(np.where(has_too_few, 0, general.df), options),
         "p_general": np.repeat(np.where(has_too_few, np.nan, general.pvalue), options),
-        "note": np.where(np.where(is_key, too_few.any(axis=0), is_withheld), _TOO_FEW, ""),
+        "note": np.select(
+            [np.where(is_key, too_few.any(axis=0), is_withheld), np.isnan(people).any(axis=0)],
+            [_TOO_FEW, _COMPLEMENTARY],
+            "",
+        ),
     }
+
+
+def _hidden(people: Integers, is_key: Flags) -> Flags:
+    """What the shown counts leave of a total must be nobody, or enough people to hide among.
+
+    The totals are everyone, and, since the mean gives them, the right and the wrong answers.
+    """
+    hidden = people < limits.PRIVATE_GROUP
+    for part in (is_key, ~is_key, np.ones_like(is_key)):
+        shown = np.flatnonzero(part & ~hidden)
+        if len(shown) and 0 < people[part & hidden].sum() < limits.PRIVATE_GROUP:
+            hidden[shown[people[shown].argmin()]] = True
+    return hidden
 
 
 def _shown_as(given: ChosenOptions, chosen: Integers) -> Integers:

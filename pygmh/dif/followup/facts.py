@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pygmh._base.arrays import Flags
 from pygmh._base.labels import natural_order
 from pygmh.dif.followup.counts import class_counts
 
@@ -51,12 +55,17 @@ class ItemFacts:
         ]
 
     def counts(
-        self, names: Iterable[str], form: str | None, items: Sequence[str], classes: Sequence[str]
+        self,
+        names: Iterable[str],
+        form: str | None,
+        items: Sequence[str],
+        classes: NDArray[np.object_],
+        inconclusive: Flags,
     ) -> Iterator[dict[str, Any]]:
         """One comparison's items counted by class, for each value of these facts."""
         for name in names:
-            for value, positions in self.sets(name, form, items).items():
-                yield {"fact": name, "value": value} | class_counts(classes[i] for i in positions)
+            for value, own in self.sets(name, form, items).items():
+                yield {"fact": name, "value": value} | class_counts(classes[own], inconclusive[own])
 
 
 def _is_shared(items_and_values: Iterable[tuple[str, str]]) -> bool:

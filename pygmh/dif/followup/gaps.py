@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from pygmh.dif.tabulate.passes import Screening
 
 GAP_COLUMNS = "n_reference n_focal items flagged gap gap_without_flagged note".split()
 
-_SHARE_OF_A_FIXED_FORM = 0.8
+# In a multistage test, at least one module of each later stage goes to half the people or fewer.
+_SHARE_GIVEN_A_COMMON_ITEM = Fraction(2, 3)
+_MOST_OTHER_ITEMS = Fraction(1, 10)
 
 
 class Moments(NamedTuple):
@@ -67,7 +70,9 @@ def gap(
     items: Flags,
     classes: Sequence[str],
     weights: Floats | None,
-    is_external: bool,
+    *,
+    by: str | None,
+    is_bank: bool,
 ) -> Gap:
     """The moments behind the gap, over everyone who answered any of the items.
 
@@ -77,15 +82,17 @@ def gap(
         items: The items of the test score.
         classes: Each item's class.
         weights: Each person's sampling weight, if there are any.
-        is_external: Whether people were matched on an external score.
+        by: The variable within which people were matched, if any.
+        is_bank: Whether the user has declared that items were given at random.
     """
     answers = screening.totals.counts.sum(axis=1)
     # An item that one group was not given says nothing about the gap.
     items = items & answers.all(axis=0)
     flagged = items & np.array([is_flagged(name) for name in classes])
     answered = answers[:, items].sum() / max(len(group) * int(items.sum()), 1)
-    if is_external and answered < _SHARE_OF_A_FIXED_FORM:
-        note = "people had different items, which may have suited them, so sums hide the gap"
+    if by is not None or not (answered == 1 or is_bank or _is_one_form(screening, items)):
+        cause = "people had different items" if by is None else f"people differ in {by}"
+        note = f"{cause}, so their sums may not be comparable"
         return Gap(items, flagged, (), (), weights is not None, note)
 
     def moments(summed: Flags) -> tuple[Moments, ...]:
@@ -105,6 +112,17 @@ def gap(
     elif not without_flagged:
         note = "too little is left of the test without the flagged items"
     return Gap(items, flagged, with_flagged, without_flagged, weights is not None, note)
+
+
+def _is_one_form(screening: Screening, items: Flags) -> bool:
+    """Whether nearly all the items were given to most of the people.
+
+    Otherwise the items may have been chosen to suit each person, and that hides part of the gap.
+    """
+    responses = screening.responses
+    people = int(np.count_nonzero(~responses.answered_nothing()))
+    is_rare = responses.people_by_item()[items] <= float(_SHARE_GIVEN_A_COMMON_ITEM * people)
+    return int(is_rare.sum()) <= _MOST_OTHER_ITEMS * int(items.sum())
 
 
 def _scores(screening: Screening, items: Flags, people: int, weights: Floats | None) -> Floats:

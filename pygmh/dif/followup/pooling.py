@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import limits, text
-from pygmh._base.arrays import Floats, Integers, ratio
+from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.labels import spelling
 from pygmh.dif.classes import TOO_FEW_TO_SHOW
 from pygmh.dif.followup.testing import TEST_COLUMNS, end_to_end, tested
-from pygmh.dif.result import DifResult
+from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
 
@@ -23,6 +23,9 @@ POOLED_COLUMNS = [
     *TEST_COLUMNS[:-1],
     *"mean_reference mean_focal q_forms df_forms p_forms note caution".split(),
 ]
+
+POOLED_FORM = "(pooled)"
+"""Stands for the form where pooled results are listed among those of single forms."""
 
 # So many answers with only two scores are no accident of a rare third.
 _ANSWERS_THAT_SHOW_A_RULE = 50
@@ -44,14 +47,19 @@ class _OnForm(NamedTuple):
 
     form: str
     table: Integers
+    matching_scores: Floats
     totals: Integers
+    shows_means: Flags
+    """For each group. The pooled mean less the other forms' would give a withheld one."""
     delta: float
     delta_se: float
     withheld: str
     cautions: tuple[str, ...]
 
 
-def pooled(forms: Sequence[FormResult], settings: Settings) -> pd.DataFrame:
+def pooled(
+    forms: Sequence[FormResult], settings: Settings
+) -> tuple[pd.DataFrame, list[MatchedCounts]]:
     """Each item's test and class over all its forms, for each focal group.
 
     The forms' final tables are laid end to end, so people are matched within their form and on
@@ -61,6 +69,7 @@ def pooled(forms: Sequence[FormResult], settings: Settings) -> pd.DataFrame:
 
     Returns:
         `POOLED_COLUMNS`. `q_forms` tests whether the item's delta differs between the forms.
+        With them come each focal group's pooled tables.
     """
     lowest, step = _common_scale([form.result for form in forms])
     by_focal: dict[str, dict[str, list[_OnForm]]] = defaultdict(lambda: defaultdict(list))
@@ -73,7 +82,8 @@ def pooled(forms: Sequence[FormResult], settings: Settings) -> pd.DataFrame:
         _rows(items, settings, lowest, step).assign(focal=focal, **labels)
         for focal, items in by_focal.items()
     ]
-    return pd.concat(frames, ignore_index=True)[POOLED_COLUMNS]
+    counts = [_matched_counts(list(items.values()), lowest, step) for items in by_focal.values()]
+    return pd.concat(frames, ignore_index=True)[POOLED_COLUMNS], counts
 
 
 def homogeneity(deltas: Floats, standard_errors: Floats) -> tuple[float, int]:
@@ -118,14 +128,22 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
             _recoded(x, round((result.lowest - lowest) / step), round(result.step / step))
             for x in (tables.counts, comparison.totals.counts)
         )
-        for i, table in enumerate(np.split(counts, np.cumsum(tables.sizes)[:-1], axis=2)):
-            withheld = form.withheld.get(i, "")
-            found = _OnForm(
-                form.name, table, totals[:, :, [i]], deltas[i], errors[i], withheld, cautions
-            )
+        ends = np.cumsum(tables.sizes)[:-1]
+        scores = np.split(comparison.score_names(tables.score), ends)
+        shows_means = np.ones((len(result.items), 2), bool)
+        for group, items in enumerate(comparison.withheld_means):
+            shows_means[list(items), group] = False
+        for i, table in enumerate(np.split(counts, ends, axis=2)):
+            own = table, scores[i], totals[:, :, [i]], shows_means[i], deltas[i], errors[i]
+            found = _OnForm(form.name, *own, form.withheld.get(i, ""), cautions)
             if found.totals.any() and table.sum(axis=(1, 2)).min() < limits.PRIVATE_GROUP:
-                nobody = np.zeros_like(found.totals)
-                found = found._replace(table=nobody, totals=nobody, cautions=(_LEFT_OUT,))
+                found = found._replace(
+                    table=table[:, :, :0],
+                    matching_scores=np.empty(0),
+                    totals=np.zeros_like(found.totals),
+                    shows_means=np.ones(2, bool),
+                    cautions=(_LEFT_OUT,),
+                )
             yield spelling(comparison.focal), spelling(result.items[i]), found
 
 
@@ -148,6 +166,7 @@ def _rows(
     tests = [homogeneity(*np.array([(on.delta, on.delta_se) for on in forms]).T) for forms in held]
     statistic, df = map(np.array, zip(*tests, strict=True))
     means = lowest + step * np.array([_mean_codes(counts.sum(axis=2)) for counts in totals])
+    means[~np.array([np.all([on.shows_means for on in forms], axis=0) for forms in held])] = np.nan
     return pd.DataFrame(columns).assign(
         item=list(items),
         mean_reference=means[:, 0],
@@ -157,6 +176,20 @@ def _rows(
         df_forms=df,
         p_forms=chi_square_pvalue(statistic, df),
         caution=[_caution(forms) for forms in held],
+    )
+
+
+def _matched_counts(items: list[list[_OnForm]], lowest: float, step: float) -> MatchedCounts:
+    everything = [on for forms in items for on in forms]
+    people = end_to_end([on.table for on in everything])
+    totals = [end_to_end([on.totals for on in forms], people.shape[1]) for forms in items]
+    return MatchedCounts(
+        people.astype(np.min_scalar_type(people.max(initial=0))),
+        None,
+        np.array([sum(on.table.shape[2] for on in forms) for forms in items]),
+        np.concatenate([on.matching_scores for on in everything]),
+        lowest + step * np.arange(people.shape[1], dtype=np.float64),
+        np.transpose([counts.any(axis=(0, 2)) for counts in totals]),
     )
 
 

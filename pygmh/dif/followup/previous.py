@@ -1,4 +1,4 @@
-"""An earlier run's class and delta beside each item."""
+"""An earlier run's class and delta beside each item, and the flags that stay open."""
 
 import math
 from collections import defaultdict
@@ -9,13 +9,16 @@ import pandas as pd
 
 from pygmh.dif.followup.counts import is_flagged
 
-PREVIOUS_COLUMNS = ("previous_class", "previous_delta", "flag_history")
+PREVIOUS_COLUMNS = ("previous_class", "previous_delta", "flag_history", "previous_inconclusive")
 
 _OTHER_SIGN = str.maketrans("+-", "-+")
 
 
 class EarlierRow(NamedTuple):
-    """One result of the earlier run. `form` is empty if it is pooled, or if there was no plan."""
+    """One result of the earlier run, or a flag that was still open after it.
+
+    `form` is empty if it is pooled, or if there was no plan.
+    """
 
     form: str
     scale: str
@@ -26,6 +29,7 @@ class EarlierRow(NamedTuple):
     dif_class: str
     delta: float
     n_matched: int
+    inconclusive: bool
 
     def from_the_other_side(self) -> "EarlierRow":
         return self._replace(
@@ -46,33 +50,58 @@ def previous_columns(rows: pd.DataFrame, earlier: Iterable[EarlierRow]) -> pd.Da
     for row in earlier:
         for side in (row, row.from_the_other_side()):
             by_item[side.item, side.group, side.reference, side.focal].append(side)
-    names = ["form", "forms", "scale", "dif_class", "item", "group", "reference", "focal"]
+    names = "form forms scale dif_class inconclusive item group reference focal".split()
     found = []
-    for form, forms, scale, now, *place in rows.reindex(columns=names, fill_value="").to_numpy():
+    for values in rows.reindex(columns=names, fill_value="").to_numpy():
+        form, forms, scale, now, is_inconclusive, *place = values
         candidates = by_item[tuple(place)]
-        then = _nearest(candidates, form, scale)
-        dif_class, delta = (then.dif_class, then.delta) if then else ("", math.nan)
-        history = flag_history(dif_class, now)
-        if then and history == "cleared" and len({row.form for row in candidates} - {""}) > 1:
-            # One form's A does not clear a pooled flag, nor a pooled A the flag of one form.
-            is_unlike = forms not in ("", 0, 1) if then.form else form != ""
-            history = "" if is_unlike else history
-        found.append((dif_class, delta, history))
+        if (then := _nearest(candidates, form, scale)) is None:
+            found.append(("", math.nan, flag_history("", now, can_clear=False), False))
+            continue
+        # One form's A does not clear a pooled flag, nor a pooled A the flag of one form.
+        had_several_forms = len({row.form for row in candidates} - {""}) > 1
+        is_unlike = had_several_forms and (forms not in ("", 0, 1) if then.form else form != "")
+        history = flag_history(then.dif_class, now, can_clear=not (is_inconclusive or is_unlike))
+        found.append((then.dif_class, then.delta, history, then.inconclusive))
     return pd.DataFrame(found, rows.index, list(PREVIOUS_COLUMNS))
 
 
-def flag_history(then: str, now: str) -> str:
-    """What became of an item's flag between two runs.
+def flag_history(then: str, now: str, *, can_clear: bool) -> str:
+    """What became of an item's flag. An inconclusive A cannot clear one.
 
     Examples:
-        >>> [flag_history("B-", now) for now in ("C-", "B+", "A", "")], flag_history("A", "B-")
-        (['repeated', 'reversed', 'cleared', ''], 'new')
+        >>> [flag_history("B-", now, can_clear=True) for now in ("C-", "B+", "A", "")]
+        ['repeated', 'reversed', 'cleared', 'open']
+        >>> flag_history("B-", "A", can_clear=False), flag_history("A", "B-", can_clear=True)
+        ('open', 'new')
     """
-    if not is_flagged(now):
-        return "cleared" if now and is_flagged(then) else ""
     if not is_flagged(then):
-        return "new"
-    return "repeated" if then[-1] == now[-1] else "reversed"
+        return "new" if is_flagged(now) else ""
+    if is_flagged(now):
+        return "repeated" if then[-1] == now[-1] else "reversed"
+    return "cleared" if now and can_clear else "open"
+
+
+def absent_flags(tables: Iterable[pd.DataFrame], earlier: Iterable[EarlierRow]) -> list[EarlierRow]:
+    """The earlier flags that no row of these results takes over or settles.
+
+    They are handed on to the next run, so that a flag outlasts a sitting without its item.
+    """
+    present, settled = set(), set()
+    names = "form dif_class inconclusive item group reference focal".split()
+    for table in tables:
+        for values in table.reindex(columns=names, fill_value="").to_numpy():
+            form, dif_class, is_inconclusive, item, group, *compared = values
+            place = item, group, frozenset(compared)
+            present.add((form, place))
+            if dif_class and not is_inconclusive:
+                settled.add(place)
+
+    def is_absent(row: EarlierRow) -> bool:
+        place = row.item, row.group, frozenset((row.reference, row.focal))
+        return place not in settled and (row.form, place) not in present
+
+    return [row for row in earlier if is_flagged(row.dif_class) and is_absent(row)]
 
 
 def _nearest(rows: list[EarlierRow], form: str, scale: str) -> EarlierRow | None:

@@ -65,6 +65,8 @@ def tested(
         "dif_class": classes.class_names(shown, settings),
         "note": classes.notes(statistics, group_sizes, settings),
     }
+    unmatched = classes.lacks_only_matches(statistics, group_sizes, settings)
+    columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
     for position, reason in withheld.items():
         columns["dif_class"][position], columns["note"][position] = "", reason
     columns["inconclusive"] = classes.is_inconclusive(columns, settings)

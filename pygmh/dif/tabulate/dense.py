@@ -70,6 +70,11 @@ class DenseResponses:
         """Which items these people did not leave blank, indexed `[person, item]`."""
         return np.asarray(self.codes[people] != BLANK)
 
+    def people_by_item(self) -> Integers:
+        """How many people did not leave each item blank."""
+        runs = runs_of_people(*self.codes.shape)
+        return np.asarray(sum((self.codes[run] != BLANK).sum(axis=0) for run in runs))
+
     def answered_sums(self, people: Integers, weights: NDArray[Any]) -> NDArray[Any]:
         """For each of these people, the sum of the rows `weights[item]` that they answered."""
         sums = np.empty((len(people), weights.shape[1]), weights.dtype)

@@ -80,6 +80,9 @@ class SparseResponses:
     def answered_by(self, people: Integers) -> Flags:
         return np.asarray(self._answered[people].toarray())
 
+    def people_by_item(self) -> Integers:
+        return np.diff(self._bounds)
+
     def answered_sums(self, people: Integers, weights: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(self._answered[people] @ weights)
 

@@ -42,7 +42,7 @@ def followup_problems(
     if not any(row["dif_class"] for row in followup.rows[stored]):
         unflagged = []
     weights = np.ones(len(recount.group)) if weights is None else weights
-    has_a_gap = _has_a_gap(stored, items, int((recount.group >= 0).sum()))
+    has_a_gap = _has_a_gap(stored, items, recount)
     for moments, summed in ((counts.with_flagged, items), (counts.without_flagged, unflagged)):
         if not _agree(moments, recounted_moments(recount, summed, weights) if has_a_gap else None):
             yield f"{stored.name}: the data give another gap between the groups"
@@ -65,7 +65,7 @@ def check_copies(
     facts, previous = followup.stored.facts, followup.stored.previous
     earlier = [found.get(file) for file in record.inputs if file.role == "previous"]
     if previous is not None and earlier and all(earlier):
-        problems = copy_problems(previous.rows, filter(None, earlier))
+        problems = copy_problems(previous, filter(None, earlier), record.version)
         verdict.check("the previous run's classes and deltas", problems)
     for file, path in found.items():
         if facts is not None and file.role == "item_info":
@@ -83,10 +83,18 @@ def _fact_problems(stored: StoredFacts, path: Path, first: RecordedAnalysis) -> 
             yield f"{path.name} gives other facts for item {item}"
 
 
-def _has_a_gap(stored: StoredComparison, items: list[int], people: int) -> bool:
-    """There is none for a test that may be adaptive."""
-    answered = sum(int(stored.totals[item].sum()) for item in items)
-    return not stored.analysis.matches_externally or 5 * answered >= 4 * people * len(items)
+def _has_a_gap(stored: StoredComparison, items: list[int], recount: Recount) -> bool:
+    """There is none where people's sums may not be comparable."""
+    is_compared = recount.group >= 0
+    if stored.analysis.version == 2:
+        answered = sum(int(stored.totals[item].sum()) for item in items)
+        is_fixed_form = 5 * answered >= 4 * is_compared.sum() * len(items)
+        return not stored.analysis.matches_externally or bool(is_fixed_form)
+    if stored.analysis.source and stored.analysis.source.by:
+        return False
+    people = (is_compared & recount.has_score).sum()
+    given_to_few = sum(3 * is_compared[recount.items[x].people].sum() <= 2 * people for x in items)
+    return bool(stored.rules["missing"] == "bank" or 10 * given_to_few <= len(items))
 
 
 def _agree(stored: BothGroups, recounted: BothGroups) -> bool:

@@ -25,13 +25,17 @@ def option_rows(stored: StoredOptions, rules: Rules) -> Iterator[Row]:
     general = (math.nan, 0, math.nan)
     if wrong[np.all(wrong.any(axis=2), axis=1)].sum(axis=(0, 2)).min() >= floor:
         general = generalized(wrong, wrong.sum(axis=0), "general")
+    shown = people >= floor
+    if rules["version"] > 2:
+        shown = np.array([_shown(counts.tolist(), stored.is_key, floor) for counts in people])
+    has_shares = people.sum(axis=1).min() >= floor and not stored.is_withheld[1]
     for column, option in enumerate(stored.options):
         row: Row = {"option": option, "is_key": stored.is_key[column], "note": UNCHECKED}
         for group, name in enumerate(("reference", "focal")):
             row[f"n_{name}"] = row[f"share_{name}"] = math.nan
-            if people[group, column] >= floor:
+            if shown[group, column] and not stored.is_withheld[group]:
                 row[f"n_{name}"] = int(people[group, column])
-            if people[group, column] >= floor and people.sum(axis=1).min() >= floor:
+            if shown[group, column] and has_shares:
                 expected = total(sizes[:, 1] * table[:, group, column].tolist(), sizes[:, group])
                 row[f"share_{name}"] = float(expected / sizes[:, 1].sum())
         odds = _against_the_key(
@@ -40,6 +44,17 @@ def option_rows(stored: StoredOptions, rules: Rules) -> Iterator[Row]:
         if is_key[column] or people[:, column].min() < floor:
             odds = dict.fromkeys(odds, math.nan)
         yield row | odds | dict(zip(("q_general", "df_general", "p_general"), general, strict=True))
+
+
+def _shown(counts: list[int], is_key: list[bool], floor: int) -> list[bool]:
+    """The rarest count that is left goes too, where the hidden ones add up to a few people."""
+    shown = [count >= floor for count in counts]
+    for kinds in ({True}, {False}, {True, False}):
+        among = [column for column, kind in enumerate(is_key) if kind in kinds]
+        left = [column for column in among if shown[column]]
+        if left and 0 < sum(counts[column] for column in among if not shown[column]) < floor:
+            shown[min(left, key=counts.__getitem__)] = False
+    return shown
 
 
 def right_and_wrong(stored: StoredOptions) -> list[list[list[int]]]:

@@ -52,12 +52,14 @@ def bundle_rows(
 
 
 def _pooled(forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step: Fraction) -> Row:
-    tables, totals = [], []
+    tables, totals, included = [], [], []
     for on in forms:
         strata, answered = on.stored.table(-1, on.item), on.stored.totals[on.item][np.newaxis]
         matched = strata[np.all(strata.any(axis=2), axis=1)].sum(axis=(0, 2))
         if matched.min() < decisions.privacy_floor(rules):
             strata, answered = strata[:0], answered[:0]
+        else:
+            included.append(on.row)
         tables.append((on.stored.analysis, strata))
         totals.append((on.stored.analysis, answered))
     table, by_form = (_on_one_scale(parts, lowest, step) for parts in (tables, totals))
@@ -65,12 +67,15 @@ def _pooled(forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step:
     with_two_scores = sum(x.sum() for x in by_form if np.count_nonzero(x.sum(axis=0)) == 2)
     has_one_rule = np.count_nonzero(everyone.sum(axis=0)) <= 2 or with_two_scores < 50
     is_withheld = any(on.item + 1 in on.stored.analysis.withheld for on in forms)
+    means = {}
+    for group, name in enumerate(("mean_reference", "mean_focal")):
+        mean = float(lowest) + float(step) * mean_score(everyone[group])
+        means[name] = math.nan if any(math.isnan(row[name]) for row in included) else mean
     return {
         **{name: forms[0].row[name] for name in ("item", "group", "reference", "focal")},
         "forms": sum(bool(counts.any()) for counts in by_form),
         **_tested(table, everyone, rules, float(step), has_one_rule and not is_withheld),
-        "mean_reference": float(lowest) + float(step) * mean_score(everyone[0]),
-        "mean_focal": float(lowest) + float(step) * mean_score(everyone[1]),
+        **means,
         **_between_forms([on.row for on in forms]),
         "caution": UNCHECKED,
     }

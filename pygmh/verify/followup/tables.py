@@ -52,19 +52,22 @@ class Followup:
     def tables(self, skipped: Sequence[Skipped]) -> dict[str, list[Row]]:
         """The rows of each file, `results.csv` with its added columns among them."""
         results = [row for rows in self.rows.values() for row in rows]
+        pools = list(self._pooled())
         tables: dict[str, list[Row]] = {name: [] for name in names.FURTHER_TABLES}
         tables |= {
             names.RESULTS: [row | self._added(row) for row in results],
-            names.POOLED: [row | self._added(row) for row in self._pooled()],
+            names.POOLED: [row | self._added(row) for pool in pools for row in pool],
         }
         for stored, rows in self.rows.items():
             place = labels(stored.analysis) | {x: rows[0][x] for x in ("reference", "focal")}
             for name, row in self._of_comparison(stored, rows):
                 tables[name].append(place | row)
+        if self._version > 2:
+            tables[names.SUMMARY] += self._pooled_summary(pools)
         shown = {*(name for row in tables[names.SUMMARY] for name in row)}
         for each in skipped:
             place = {name: value or "" for name, value in each if name in shown}
-            tables[names.SUMMARY].append(place | _counted([]))
+            tables[names.SUMMARY].append(place | self._counted([]))
         return tables
 
     def sheets_of_words(self, reported: Sequence[Row]) -> dict[str, list[Row]]:
@@ -101,10 +104,10 @@ class Followup:
     def _of_comparison(
         self, stored: StoredComparison, rows: list[Row]
     ) -> Iterator[tuple[str, Row]]:
-        yield names.SUMMARY, _counted(rows)
+        yield names.SUMMARY, self._counted(rows)
         for fact in self._shared_facts:
             for value, items in self.members(stored, fact).items():
-                counted = _counted([rows[item] for item in items])
+                counted = self._counted([rows[item] for item in items])
                 yield names.FACT_COUNTS, {"fact": fact, "value": value} | counted
         if (counts := self.counts.get(stored)) is None:
             return
@@ -120,7 +123,7 @@ class Followup:
             item = {"item": stored.analysis.items[options.item - 1]}
             yield from ((names.DISTRACTORS, item | x) for x in option_rows(options, stored.rules))
 
-    def _pooled(self) -> Iterator[Row]:
+    def _pooled(self) -> Iterator[list[Row]]:
         numbers = sorted(number for pool in self.stored.pools for number in pool.analyses)
         if numbers and numbers != list(range(1, len(self.comparisons) + 1)):
             raise InputError(f"{FOLLOWUP} does not pool each analysis once.")
@@ -132,12 +135,30 @@ class Followup:
                 for item, row in enumerate(self.rows[stored])
             ]
             scale = {name: value for name, value in found[0].row.items() if name == "scale"}
-            yield from (scale | row for row in pooled_rows(found, dict(pool.settings)))
+            yield [scale | row for row in pooled_rows(found, dict(pool.settings))]
+
+    def _pooled_summary(self, pools: list[list[Row]]) -> Iterator[Row]:
+        for pool in pools:
+            for focal in dict.fromkeys(row["focal"] for row in pool):
+                place = {x: pool[0][x] for x in ("scale", "group", "reference") if x in pool[0]}
+                rows = [row for row in pool if row["focal"] == focal]
+                yield place | {"form": "(pooled)", "focal": focal} | self._counted(rows)
+
+    @property
+    def _version(self) -> int:
+        return self.comparisons[0][0].analysis.version
+
+    def _counted(self, rows: Sequence[Row]) -> Row:
+        classes = [row["dif_class"] for row in rows]
+        counts = {name: sum(map(classes.count, counted)) for name, counted in _CLASSES.items()}
+        if self._version > 2:
+            counts["inconclusive"] = sum(row["inconclusive"] for row in rows)
+        return {"items": len(rows)} | counts
 
     def _added(self, row: Row) -> Row:
         added = {}
         if self.stored.previous is not None:
-            added = previous_columns(row, self._earlier.get(row["item"], []))
+            added = previous_columns(row, self._earlier.get(row["item"], []), self._version)
         if "form" in row:
             return added | self._facts_of(row["form"], row["item"])
         on_forms = self._facts.get(row["item"], {}).values()
@@ -181,9 +202,3 @@ class Followup:
             return any(len(having) > 1 for value, having in items.items() if value)
 
         return list(filter(is_shared, self._fact_names))
-
-
-def _counted(rows: Sequence[Row]) -> Row:
-    classes = [row["dif_class"] for row in rows]
-    counts = {name: sum(map(classes.count, counted)) for name, counted in _CLASSES.items()}
-    return {"items": len(rows)} | counts
