@@ -39,7 +39,7 @@ def edit_line(content, number, change):
     return "\n".join(lines)
 
 
-def form_of(name, content=None, *, settings=None, version=2, **options):
+def form_of(name, content=None, *, settings=None, version=3, **options):
     if content is not None:
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     source = Source.checked({"file": str(name), "items": "Q*"} | options)

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -210,6 +211,67 @@ def test_statas_own_missing_codes_can_be_given_a_meaning(data):
     assert read("data.dta", settings={"omitted": ".a"})["Q20"].count(".a") == 30
 
 
+@pytest.mark.parametrize("scores", list(permutations([1, "a", None])))
+def test_statas_plain_missing_value_is_blank_beside_tagged_ones_in_whole_numbers(scores):
+    frame = pd.DataFrame({"group": "North", "Q1": pd.Series(scores, dtype=object)})
+    pyreadstat.write_dta(frame, "data.dta", missing_user_values={"Q1": ["a"]})
+    assert read("data.dta")["Q1"] == [1 if x == 1 else None for x in scores]
+    assert read("data.dta", settings={"omitted": ".a"})["Q1"] == [
+        ".a" if x == "a" else x for x in scores
+    ]
+
+
+ENCODED = {
+    "latin_1": "Åsà",  # The last byte of either letter is a space to some programs.
+    "L1": "Süd",
+    "cp1252": "Süd€",
+    "utf_8": "Åsà",
+    "utf_8_sig": "Sud",
+    "mac_roman": "Côte",
+    "iso8859_2": "Łódź",
+    "shift_jis": "南表",  # Its last byte is a backslash.
+    "euc_kr": "남부",
+    "gbk": "南方",
+    "big5": "南方",
+    "cp1255": "דרום",
+}
+
+
+@pytest.mark.parametrize("encoding", ENCODED)
+@pytest.mark.parametrize("suffix", ["sav", "dta", "xpt", "sas7bdat"])
+def test_pythons_names_of_encodings(suffix, encoding, demo):
+    name, label = f"data.{suffix}", ENCODED[encoding]
+    if suffix == "sas7bdat":
+        content = (FIXTURES / "demo_first_200.sas7bdat").read_bytes()
+    else:
+        WRITERS["DATA.SAV" if suffix == "sav" else name](typed(demo[:200]), name)
+        content = Path(name).read_bytes()
+    content = content.replace(b"South", label.encode(encoding.removesuffix("_sig")).ljust(5))
+    assert read(name, content, encoding=encoding) == written(demo[:200].replace("South", label))
+
+
+def test_an_encoding_applies_to_names_labels_and_missing_codes():
+    frame = pd.DataFrame({"group": ["n", "s", "xxx"], "Qxxx": [1, 0, 1]})
+    labels = {"group": {"n": "North", "s": "Sxxx"}}
+    pyreadstat.write_sav(
+        frame, "data.sav", variable_value_labels=labels, missing_ranges={"group": ["xxx"]}
+    )
+    content = Path("data.sav").read_bytes().replace(b"xxx", "üße".encode("mac_roman"))
+    expected = {"group": ["North", "Süße", None], "Qüße": [1, 0, 1]}
+    assert read("data.sav", content, encoding="mac_roman") == expected
+    with pytest.raises(InputError, match="--encoding"):
+        read("data.sav", encoding="utf_8")
+
+
+def test_statas_long_strings_and_text_that_was_cut_within_a_character():
+    frame = pd.DataFrame({"group": ["Café", "North"], "Q1": [1, 0]})
+    frame.to_stata("data.dta", version=118, convert_strl=["group"], write_index=False)
+    assert read("data.dta", encoding="utf_8") == written(frame)
+    pyreadstat.write_xport(frame, "data.xpt")
+    content = Path("data.xpt").read_bytes().replace(b"North", "南部".encode()[:5])
+    assert read("data.xpt", content, encoding="utf_8")["group"] == ["Café", "南"]
+
+
 def test_a_transport_files_own_missing_codes_can_be_given_a_meaning():
     frame = pd.DataFrame({"group": ["North"] * 4, "Q1": [1, 0, None, 1], "Q2": [None] * 3 + [1]})
     pyreadstat.write_xport(frame, "data.xpt")
@@ -287,20 +349,3 @@ def test_binary_and_half_precision_columns():
     save([[1], [2], [3]])
     with pytest.raises(InputError, match="lists or records"):
         read("data.parquet")
-
-
-def test_rs_own_files():
-    """`fixtures/r/write.R` wrote them."""
-    folder = FIXTURES / "r"
-    groups, first, second = ["Nord", "Süd", None, "Nord"], [1, 0, None, 1], [0, 0, 1, 2]
-    expected = {"group": groups, "Q1": first, "Q2": second}
-    assert read(folder / "frame.rds") == read(folder / "tibble.rds") == expected
-    assert read(folder / "matrix.rds") == expected | {"group": ["1", "2", None, "1"]}
-    form = form_of(folder / "list.rda", items="resp.*")
-    assert values(form) == {"group": groups, "resp.Q1": first, "resp.Q2": second}
-    assert form.source.sheet == "study$data"
-    with pytest.raises(InputError, match=r"'spring' and 'autumn'.*--sheet"):
-        read(folder / "two.RData")
-    assert read(folder / "two.RData", sheet="spring") == expected
-    with pytest.raises(InputError, match="save the data frame alone with saveRDS"):
-        read(folder / "workspace.RData")

@@ -1,94 +1,176 @@
-"""R's own files: .rds, .rda and .RData."""
+"""R's own files: .rds, .rda and .RData. What haven or foreign imported reads as its source does."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pygmh._base.errors import InputError
+from pygmh._base.labels import spelling
+from pygmh.io.codebook import CodedColumn, with_codebook
+from pygmh.io.r_objects import RObject
 from pygmh.io.request import Data, Request, named_part, only_part_that_fits
-from pygmh.io.values import decoded
+from pygmh.io.values import recoded
+
+_REPEATED_LABEL = "_duplicated_"
+"""What read.spss puts between a label that it has already used and its code."""
+
+
+class _Column(NamedTuple):
+    name: str
+    vector: RObject
+    rows: slice = slice(None)
+    """Its part of the vector, in a matrix."""
+    spss_labels: RObject | None = None
+    spss_missing: RObject | None = None
+    """read.spss keeps these two beside the columns."""
 
 
 def read_r_data(path: Path, request: Request) -> Data:
     request.takes_only("an R file", "sheet", "encoding")
-    tables = dict(_tables(_objects(path, request), ""))
+    tables = dict(_tables(RObject.in_file(path, request), ""))
     if not tables:
         raise InputError(f"{request.file} holds no data frame or matrix. Save one from R.")
 
-    def read(name: str, request: Request) -> pd.DataFrame:
+    def read(name: str, request: Request) -> Data:
         table = tables[name]
+        if request.version <= 2:  # The last of two columns with one name was taken.
+            table = list({column.name: column for column in table}.values())
         named = replace(request, file=f"{request.file} [{name}]") if name else request
-        positions = named.positions(list(table.columns))
-        return pd.DataFrame({x: decoded(table.iloc[:, i], request) for x, i in positions.items()})
+        positions = named.positions([column.name for column in table])
+        return with_codebook(((x, _coded(table[i], named)) for x, i in positions.items()), named)
 
     if request.reading.sheet is not None:
         name = named_part(request.reading.sheet, tables, "table", request.file)
     else:
-        largest_first = sorted(tables, key=lambda name: -tables[name].size)
-        name = only_part_that_fits(largest_first, read, request, "sheet")
+        widest_first = sorted(tables, key=lambda name: -len(tables[name]))
+        name = only_part_that_fits(widest_first, read, request, "sheet")
+    data = read(name, request)
     if not name:
-        return Data(read(name, request), request.reading)
+        return data
     reading = request.reading.model_copy(update={"sheet": name})
-    return Data(read(name, request), reading, (f"The table {name!r} was read.",))
+    return replace(data, reading=reading, notices=(f"The table {name!r} was read.",))
 
 
-def _objects(path: Path, request: Request) -> Any:
-    import rdata
-
-    encoding = request.reading.encoding
-    factors = {name: rdata.conversion.DEFAULT_CLASS_MAP[name] for name in ("factor", "ordered")}
-    with warnings.catch_warnings():
-        # An object of an unknown class, such as a tibble, is read as what it is built from.
-        warnings.simplefilter("ignore")
-        try:
-            return rdata.conversion.convert(
-                rdata.parser.parse_file(path),
-                {**factors, "data.frame": _data_frame},
-                default_encoding=encoding or "utf_8",
-                force_default_encoding=encoding is not None,
-            )
-        except (AssertionError, NotImplementedError, ValueError):
-            raise InputError(
-                f"{request.file} cannot be read. It may also hold functions, models or arrays, or "
-                "be cut short. In R, save the data frame alone with saveRDS."
-            ) from None
-
-
-def _data_frame(columns: Mapping[str, Any], attributes: object) -> pd.DataFrame:
-    """A column that is a matrix of items, `resp`, becomes `resp.Q1` and so on, as R prints it."""
-    parts = []
-    for name, column in columns.items() if columns else ():
-        table = _as_table(column)
-        if table is None:
-            values = column if hasattr(column, "dtype") else np.fromiter(column, object)
-            parts.append(pd.Series(values, name=str(name)).to_frame())
-        else:
-            parts.append(table.add_prefix(f"{name}."))
-    return pd.concat(parts, axis=1) if parts else pd.DataFrame()
-
-
-def _as_table(value: Any) -> pd.DataFrame | None:
-    if isinstance(value, pd.DataFrame):
-        return value
-    if getattr(value, "ndim", 0) != 2:
-        return None
-    if isinstance(value, np.ndarray):
-        table = pd.DataFrame(value)
-        return table.set_axis([f"V{number + 1}" for number in range(table.shape[1])], axis=1)
-    if value.dims[1] not in value.coords:
-        return _as_table(value.to_numpy())
-    return pd.DataFrame(value.to_numpy(), columns=value[value.dims[1]].to_numpy())
-
-
-def _tables(value: Any, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
+def _tables(value: RObject, name: str) -> Iterator[tuple[str, list[_Column]]]:
     """Published data are often a list, in which the responses are `study$data`."""
     if (table := _as_table(value)) is not None:
         yield name, table
-    elif isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from _tables(inner, f"{name}${key}" if name else str(key))
+    else:
+        for key, inner in value.members():
+            yield from _tables(inner, f"{name}${key}" if name else key)
+
+
+def _as_table(value: RObject) -> list[_Column] | None:
+    if value.is_vector and len(shape := value.attribute("dim")) == 2:
+        rows, width = shape
+        names = [f"V{number + 1}" for number in range(width)]
+        if (sides := value.attributes.get("dimnames")) and sides.elements()[1].is_vector:
+            names = list(map(str, sides.elements()[1].values))
+        return [_Column(x, value, slice(i * rows, (i + 1) * rows)) for i, x in enumerate(names)]
+    if not value.is_list:
+        return None
+    if "data.frame" in value.attribute("class"):
+        return [column for name, each in value.members() for column in _columns(name, each)]
+    if "label.table" in value.attributes:  # By default, read.spss gives a plain list.
+        labels, missing = (
+            dict(value.attributes[x].members()) if x in value.attributes else {}
+            for x in ("label.table", "missings")
+        )
+        return [
+            _Column(name, each, spss_labels=labels.get(name), spss_missing=missing.get(name))
+            for name, each in value.members()
+        ]
+    return None
+
+
+def _columns(name: str, value: RObject) -> list[_Column]:
+    """A column that is a matrix of items, `resp`, becomes `resp.Q1` and so on, as R prints it."""
+    if (table := _as_table(value)) is None:
+        return [_Column(name, value)]
+    return [inner._replace(name=f"{name}.{inner.name}") for inner in table]
+
+
+def _coded(column: _Column, request: Request) -> CodedColumn:
+    vector = column.vector
+    if not vector.is_vector or len(vector.attribute("dim")) > 2:
+        raise InputError(
+            f"The column {column.name!r} of {request.file} holds lists or arrays. Each cell must "
+            "be one number or one label."
+        )
+    stored, classes = vector.values[column.rows], vector.attribute("class")
+    values = pd.Series(stored, name=column.name)
+    if "factor" in classes:
+        levels = dict(enumerate(vector.attribute("levels"), start=1))
+        # From addNA, a level may itself be NA.
+        numbers = pd.Categorical.from_codes(
+            np.ma.filled(stored, 0) - 1, pd.Index(levels), ordered="ordered" in classes
+        )
+        values = recoded(pd.Series(numbers, name=column.name), levels.get)
+    if request.version <= 2:  # No other attribute was read.
+        return CodedColumn(values)
+
+    attributes = vector.attributes
+    labels = _labels(
+        attributes.get("labels") or attributes.get("value.labels") or column.spss_labels
+    )
+    missing = [(code, code) for code in vector.attribute("na_values") if code is not None]
+    if ends := vector.attribute("na_range"):
+        missing.append((ends[0], ends[1]))
+    if column.spss_missing is not None:
+        missing += _spss_ranges(dict(column.spss_missing.members()))
+    if "factor" in classes and column.spss_labels is not None:
+        values = _spss_codes(values, labels)
+    elif "integer64" in classes:
+        whole = stored.view(np.int64)
+        values = pd.Series(whole, dtype="Int64").mask(whole == np.iinfo(np.int64).min)
+    elif stored.dtype == np.float64:
+        values, tags = _with_tags(values)
+        missing += [(tag, tag) for tag in tags]
+    return CodedColumn(values, missing, labels)
+
+
+def _labels(codes: RObject | None) -> dict[Any, str]:
+    """From a vector of codes, whose names are their labels."""
+    if codes is None or not codes.is_vector:
+        return {}
+    pairs = zip(codes.values.tolist(), codes.attribute("names"), strict=False)
+    return {code: label for code, label in pairs if label is not None}
+
+
+def _with_tags(values: "pd.Series[Any]") -> tuple["pd.Series[Any]", Sequence[str]]:
+    """haven keeps the letter of Stata's .a or SAS's .A in the fifth byte of an NA."""
+    letters = np.where(values.isna(), values.to_numpy().view(np.uint64) >> 32 & 0xFF, 0)
+    tags = {letter: f".{chr(letter)}" for letter in np.unique(letters[letters > 0])}
+    if tags:
+        values = values.astype(object).mask(letters > 0, pd.Series(letters).map(tags))
+    return values, list(tags.values())
+
+
+def _spss_ranges(missing: Mapping[str, RObject]) -> list[tuple[Any, Any]]:
+    """read.spss lists the ends of any range, and then the lone codes."""
+    kind = missing["type"].values[0].removesuffix("+1")
+    codes = missing["value"].values.tolist() if "value" in missing else []
+    if kind == "low":
+        codes.insert(0, -math.inf)
+    if kind == "high":
+        codes.insert(1, math.inf)
+    if kind in ("low", "high", "range"):
+        return [(codes[0], codes[1]), *((code, code) for code in codes[2:])]
+    return [(code, code) for code in codes]
+
+
+def _spss_codes(factor: "pd.Series[Any]", labels: Mapping[Any, str]) -> "pd.Series[Any]":
+    """The codes that read.spss turned into a factor. One without a label is its own level."""
+    levels = map(spelling, factor.cat.categories)
+    repeats = {x: x.rpartition(_REPEATED_LABEL)[2] for x in levels if _REPEATED_LABEL in x}
+    codes = repeats | {
+        spelling(label): code
+        for code, label in labels.items()
+        if spelling(code) not in repeats.values()
+    }
+    return recoded(factor, lambda level: spelling(codes.get(spelling(level), level)) or None)

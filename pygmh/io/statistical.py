@@ -1,18 +1,20 @@
 """SPSS, Stata and SAS files."""
 
+import codecs
 import mmap
 import string
-from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygmh._base.answers import MISSING_WORDS, answer_form
+from pygmh._base.answers import answer_form
 from pygmh._base.errors import InputError
-from pygmh._base.labels import spelling
+from pygmh.io.codebook import CodedColumn, with_codebook
 from pygmh.io.decoding import unknown_encoding
 from pygmh.io.request import Data, Request
 
@@ -25,40 +27,72 @@ READSTAT_FUNCTIONS = {
     ".xpt": "read_xport",
 }
 _TRANSPORT_RECORD_BYTES = 80
+# ReadStat decodes with iconv, whose names for encodings are not Python's. Told this encoding, it
+# hands over the file's bytes instead.
+_EVERY_BYTE = "ISO-8859-1"
+# In Hebrew and Vietnamese, iconv waits for an accent, and a cell's last letter lands in the next.
+_GARBLED_CODE_PAGES = ("1255", "1258")
 
 
 def read_statistical(path: Path, request: Request) -> Data:
-    """Codes are read, not their labels. What the file declares missing is blank, except for
-    a column's `kept_codes`, to which the user has given another meaning."""
     suffix = path.suffix.lower()
     request.takes_only(f"a {suffix} file", *([] if suffix == ".por" else ["encoding"]))
     _, whole = _readstat(path, request, metadataonly=True)
-    names = {new: whole.column_names[i] for new, i in request.positions(whole.column_names).items()}
+    declared = (whole.file_encoding or "")[-4:]
+    if declared in _GARBLED_CODE_PAGES and request.reading.encoding is None and request.version > 2:
+        reading = request.reading.model_copy(update={"encoding": f"cp{declared}"})
+        data = read_statistical(path, replace(request, reading=reading))
+        return replace(data, reading=request.reading)
+    header = [_decoded(name, request) for name in whole.column_names]
+    names = {new: whole.column_names[i] for new, i in request.positions(header).items()}
+    widths = whole.variable_storage_width
     if suffix == ".xpt":
-        _refuse_cut_transport_file(path, sum(whole.variable_storage_width.values()), request.file)
+        _refuse_cut_transport_file(path, sum(widths.values()), request.file)
     options = {} if suffix in (".xpt", ".por") else {"user_missing": True}
     frame, description = _readstat(
         path, request, usecols=list(names.values()), disable_datetime_conversion=True, **options
     )
-    columns, labels = {}, {}
-    for name, own in names.items():
-        kept = {answer_form(code) for code in request.kept_codes(name)}
-        column = _without_declared_missing(frame[own], description, kept)
-        if suffix == ".xpt" and kept and not request.as_it_stands:
-            column = _with_transport_tags(column, path, whole.variable_storage_width, kept)
-        columns[name] = column
-        if name in request.required and own in description.variable_value_labels:
-            labels[name] = _distinct_labels(description.variable_value_labels[own], column)
+    # After a tag such as .a in a column of whole numbers, pyreadstat gives 0 for a plain missing
+    # value. Without tags it gets them right.
+    if request.version > 2 and (tagged := list(description.missing_user_values)):
+        plain, _ = _readstat(path, request, usecols=tagged, disable_datetime_conversion=True)
+        for own in tagged:
+            is_tag = frame[own].isin(description.missing_user_values[own])
+            frame[own] = frame[own].where(is_tag, plain[own])
+
+    def coded(name: str, own: str) -> CodedColumn:
+        values, decode = frame[own], partial(_decoded, request=request)
+        # Stata's long strings have no width, and arrive as UTF-8 whatever the encoding.
+        is_text = description.readstat_variable_types[own] == "string" and widths[own]
+        if is_text and request.reading.encoding is not None:
+            values = values.map(decode)
+        # Stata's .a and SAS's .A arrive without their dot.
+        tags = {x: f".{x}" for x in description.missing_user_values.get(own, [])}
+        if tags:
+            values = values.map(lambda value: tags.get(value, value))
+        if suffix == ".xpt" and not request.as_it_stands:
+            values = _with_transport_tags(values, path, widths, request.kept_codes(name))
+        ranges = [
+            (decode(x["lo"]), decode(x["hi"])) for x in description.missing_ranges.get(own, [])
+        ]
+        labels = description.variable_value_labels.get(own, {}) if name in request.required else {}
+        return CodedColumn(
+            values,
+            [*ranges, *((tag, tag) for tag in tags.values())],
+            {decode(code): decode(label) for code, label in labels.items()},
+        )
+
+    data = with_codebook(((name, coded(name, own)) for name, own in names.items()), request)
     if suffix == ".por":
-        _refuse_lost_codes(columns, request)
-    return Data(pd.DataFrame(columns, copy=False), request.reading, value_labels=labels)
+        _refuse_lost_codes(data.columns, request)
+    return data
 
 
 def _readstat(path: Path, request: Request, **options: Any) -> tuple[pd.DataFrame, Any]:
     import pyreadstat
 
     if request.reading.encoding is not None:
-        options["encoding"] = request.reading.encoding
+        options["encoding"] = _EVERY_BYTE if request.version > 2 else request.reading.encoding
     try:
         frame, description = getattr(pyreadstat, READSTAT_FUNCTIONS[path.suffix.lower()])(
             str(path), **options
@@ -70,39 +104,21 @@ def _readstat(path: Path, request: Request, **options: Any) -> tuple[pd.DataFram
     return frame, description
 
 
-def _without_declared_missing(
-    column: "pd.Series[Any]", description: Any, kept: Collection[float | str]
-) -> "pd.Series[Any]":
-    # Stata's .a and SAS's .A arrive without their dot.
-    letters = {x: f".{x}" for x in description.missing_user_values.get(column.name, [])}
-    ranges = description.missing_ranges.get(column.name, [])
-    if not (letters or ranges):
-        return column
-    if letters:
-        column = column.map(lambda value: letters.get(value, value))
-    declared = [
-        value
-        for value in column.dropna().unique()
-        if value in letters.values() or any(x["lo"] <= value <= x["hi"] for x in ranges)
-    ]
-    return column.mask(column.isin([x for x in declared if answer_form(x) not in kept]))
+def _decoded(value: Any, request: Request) -> Any:
+    """Text in the encoding that the user named. Up to version 2, ReadStat decoded it."""
+    encoding = request.reading.encoding
+    if encoding is None or request.version <= 2 or not isinstance(value, str):
+        return value
+    try:
+        # These programs cut text at a number of bytes, which may leave half a last character.
+        return codecs.getincrementaldecoder(encoding)().decode(value.encode(_EVERY_BYTE))
+    except UnicodeError:
+        raise unknown_encoding(request.file) from None
 
 
-def _distinct_labels(labels: Mapping[Any, str], column: "pd.Series[Any]") -> dict[str, str]:
-    """The labels of the codes that occur. One that could mean something else gets its code."""
-    codes = {spelling(code) for code in column.dropna().unique()}
-    names = {spelling(code): spelling(label) for code, label in labels.items()}
-    names = {code: name for code, name in names.items() if code in codes and name not in ("", code)}
-    times = Counter(name.casefold() for name in (*names.values(), *codes, *MISSING_WORDS))
-    return {
-        code: name if times[name.casefold()] == 1 else f"{name} ({code})"
-        for code, name in names.items()
-    }
-
-
-def _refuse_lost_codes(columns: Mapping[str, "pd.Series[Any]"], request: Request) -> None:
+def _refuse_lost_codes(columns: pd.DataFrame, request: Request) -> None:
     """A portable file's declared missing values arrive as blanks, whatever they mean."""
-    items = [column for name, column in columns.items() if request.kept_codes(name)]
+    items = [column for name, column in columns.items() if request.kept_codes(str(name))]
     if any(column.hasnans for column in items):
         found = {answer_form(value) for column in items for value in column.unique()}
         for code in request.kept_codes(str(items[0].name)):
@@ -119,9 +135,10 @@ def _first_row(content: mmap.mmap) -> int:
 
 
 def _with_transport_tags(
-    column: "pd.Series[Any]", path: Path, widths: Mapping[str, int], kept: Collection[float | str]
+    column: "pd.Series[Any]", path: Path, widths: Mapping[str, int], kept_codes: Collection[str]
 ) -> "pd.Series[Any]":
     """pyreadstat drops the letter of a missing value such as .A, which is its first byte."""
+    kept = set(map(answer_form, kept_codes))
     tags = [x for x in string.ascii_uppercase + "_" if answer_form(f".{x}") in kept]
     if not (tags and column.hasnans):
         return column

@@ -59,7 +59,7 @@ def with_value_labels(column: "pd.Series[Any]", labels: Mapping[str, str]) -> "p
     """Codes under their labels, as categories that keep the order of the codes."""
     codes = sorted(distinct_values(column)[1], key=natural_order)
     in_order = pd.Series(
-        pd.Categorical(column, codes, ordered=True), column.index, name=column.name
+        pd.Categorical(column.astype(object), codes, ordered=True), column.index, name=column.name
     )
     return recoded(in_order, lambda code: labels.get(spelling(code), code))
 
