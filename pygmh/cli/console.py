@@ -1,16 +1,22 @@
 """Results go to standard output, and everything else to standard error."""
 
+import io
 import os
+import stat
 import sys
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from enum import StrEnum
 from functools import wraps
-from typing import Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from pygmh._base.errors import InputError
 from pygmh._base.text import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -34,6 +40,18 @@ WorkersOption = Annotated[
 def show(result: object) -> None:
     sys.stdout.write(str(result).rstrip("\n") + "\n")
     sys.stdout.flush()
+
+
+def csv_output(frame: "pd.DataFrame") -> str:
+    """Redirected to a new file, CSV is as in a run's folder. A pipe gets no byte-order mark."""
+    from pygmh.io.write import csv_file, to_csv
+
+    try:
+        target = os.fstat(sys.stdout.fileno())
+    except io.UnsupportedOperation:
+        return to_csv(frame)
+    is_new_file = stat.S_ISREG(target.st_mode) and target.st_size == 0
+    return csv_file(frame).decode() if is_new_file else to_csv(frame)
 
 
 def notice(message: str) -> None:
@@ -60,6 +78,13 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
         except MemoryError as error:
             _stop(
                 "Error: The data do not fit in memory. Use fewer items or people.", BAD_INPUT, error
+            )
+        except BrokenExecutor as error:
+            _stop(
+                "Error: A worker process was killed before it finished. The usual cause is too "
+                "little memory. Free some, or use fewer cores, and run the command again.",
+                BAD_INPUT,
+                error,
             )
         except KeyboardInterrupt as error:
             _stop("Interrupted before it finished.", INTERRUPTED, error)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from pygmh._base.bundled import DEMO
 from pygmh._base.errors import InputError
-from pygmh.cli.console import Format, FormatOption, notice, show
+from pygmh.cli.console import Format, FormatOption, csv_output, notice, show
 from pygmh.cli.options import given_options, with_options_of
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def _scales(entries: list[str]) -> dict[str, str]:
 
 def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> None:
     from pygmh.io.item_spec import split_labels
-    from pygmh.io.write import to_csv, to_json
+    from pygmh.io.write import to_json
     from pygmh.report.run_text import run_summary
     from pygmh.runs.execute import analyse_file
 
@@ -127,7 +127,9 @@ def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> 
     else:
         typer.echo(run_summary(finished), err=True)
         shown = (
-            to_csv(finished.results) if output_format is Format.csv else to_json(_json(finished))
+            csv_output(finished.results)
+            if output_format is Format.csv
+            else to_json(_json(finished))
         )
     _show_and_save(shown, finished, out)
     if given.get("distractors") and out is None and output_format is not Format.json:

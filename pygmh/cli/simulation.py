@@ -2,12 +2,21 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from pygmh.cli.console import Format, FormatOption, SeedOption, WorkersOption, notice, show
+from pygmh.cli.console import (
+    Format,
+    FormatOption,
+    SeedOption,
+    WorkersOption,
+    csv_output,
+    notice,
+    show,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +77,7 @@ def study(
     if output_format is Format.table:
         show(study_text(checked, rates))
     else:
-        show(to_csv(rates) if output_format is Format.csv else to_json(rates))
+        show(csv_output(rates) if output_format is Format.csv else to_json(rates))
 
 
 def _remarks_on_version_1(design: "Design") -> Iterator[str]:
@@ -115,6 +124,10 @@ def _run_resumably(
             return run_study(
                 design, workers=workers, scheduler=scheduler, progress=progress, on_batch=on_batch
             )
+        except BrokenExecutor as error:
+            if out is not None:
+                error.add_note(f"The study then resumes from its checkpoint in {out}.")
+            raise
         finally:
             if out is not None:
                 save_checkpoint(out, progress)
@@ -163,7 +176,7 @@ def power(
     from pygmh._base.labels import position_of
     from pygmh.io.publish import publish, refuse_overwriting
     from pygmh.io.studies import read_items
-    from pygmh.io.write import csv_file, to_csv, to_json
+    from pygmh.io.write import csv_file, to_json
     from pygmh.report.power_report import power_answer, power_page, power_text
     from pygmh.simulation.power import power_analysis, rasch_test
 
@@ -198,7 +211,7 @@ def power(
         show(power_text(result))
     elif output_format is Format.csv:
         notice(power_answer(result))
-        show(to_csv(result.curve))
+        show(csv_output(result.curve))
     else:
         low, high = result.interval or (None, None)
         size = {"n_focal": result.n_focal, "n_focal_low": low, "n_focal_high": high}

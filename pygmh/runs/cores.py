@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pygmh._base.workers import in_workers
+
 Result = TypeVar("Result")
 
 WORTH_MORE_CORES = 4.0
@@ -20,11 +22,10 @@ def in_order(
     for done, call in enumerate(calls):
         # The first call also pays for imports, so it takes two to judge.
         if done >= 2 and quickest * (len(calls) - done) > WORTH_MORE_CORES:
-            from joblib import Parallel, cpu_count, delayed
+            from joblib import cpu_count
 
             workers = min(most_workers, cpu_count(), len(calls) - done)
-            parallel = Parallel(workers, return_as="generator", max_nbytes=None)
-            yield from parallel(delayed(_in)(Path.cwd(), function, x) for x in calls[done:])
+            yield from in_workers(_in, ((Path.cwd(), function, x) for x in calls[done:]), workers)
             return
         start = time.process_time()
         result = function(*call)

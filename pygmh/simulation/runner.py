@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from typing import Any, TypeAlias
 
@@ -10,6 +11,7 @@ import pandas as pd
 from pygmh import __version__
 from pygmh._base.arrays import Integers
 from pygmh._base.errors import InputError
+from pygmh._base.workers import in_workers
 from pygmh.simulation.design import Design
 from pygmh.simulation.progress import Progress
 from pygmh.simulation.replicate import tally
@@ -68,7 +70,7 @@ def run_study(
     progress.require_same(design)
     batches = _batches(design, list(progress.done), batch_size)
     tallies = (
-        _here(design, batches, workers)
+        in_workers(_labelled_tally, ((design, x, __version__) for x in batches), workers)
         if scheduler is None
         else _on_cluster(design, batches, scheduler)
     )
@@ -107,21 +109,9 @@ def _labelled_tally(design: Design, batch: Batch, version: str) -> tuple[int, ra
     return *batch, tally(design, *batch)
 
 
-def _here(design: Design, batches: Iterator[Batch], workers: int | None) -> Tallies:
-    import warnings
-
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(n_jobs=workers or -1, return_as="generator", batch_size=1)
-    with warnings.catch_warnings():
-        # After Ctrl-C, joblib would remark on the batches that nobody collected.
-        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
-        yield from parallel(delayed(_labelled_tally)(design, each, __version__) for each in batches)
-
-
 def _on_cluster(design: Design, batches: Iterator[Batch], scheduler: str) -> Tallies:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError(
             "A scheduler needs Dask. Install pygmh's extra `cluster`, or `pip install distributed`."
@@ -134,9 +124,14 @@ def _on_cluster(design: Design, batches: Iterator[Batch], scheduler: str) -> Tal
         # A bounded window keeps memory flat. The scheduler reruns what a lost worker held.
         window: deque[Any] = deque()
         most = 4 * max(sum(client.nthreads().values()), 8)
-        for batch in batches:
-            window.append(client.submit(_labelled_tally, design, batch, __version__, pure=False))
-            if len(window) >= most:
+        try:
+            for batch in batches:
+                window.append(
+                    client.submit(_labelled_tally, design, batch, __version__, pure=False)
+                )
+                if len(window) >= most:
+                    yield window.popleft().result()
+            while window:
                 yield window.popleft().result()
-        while window:
-            yield window.popleft().result()
+        except KilledWorker as error:  # The reruns were lost too.
+            raise BrokenExecutor(str(error)) from error

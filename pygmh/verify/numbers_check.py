@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pygmh._base import text
+from pygmh._base.workers import in_workers
 from pygmh.audit import names
 from pygmh.audit.followup import read_followup
 from pygmh.audit.record import Record
@@ -71,6 +72,4 @@ def _recomputed(stored: list[StoredComparison]) -> list[Recomputed]:
     tables = sum(len(step or ()) for each in stored for step in each.tables)
     if tables < _TABLES_FOR_MORE_CORES or len(stored) == 1:
         return [recompute(each) for each in stored]
-    from joblib import Parallel, delayed
-
-    return list(Parallel(n_jobs=-1, max_nbytes=None)(delayed(recompute)(each) for each in stored))
+    return list(in_workers(recompute, ((each,) for each in stored)))
