@@ -1,10 +1,13 @@
 """Results as CSV, JSON and workbooks, at full precision, with users' text kept as text."""
 
+import csv
 import io
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,14 @@ from pygmh._base.text import printable
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _WIDEST_COLUMN = 80
+
+# Excel's limits. It counts a character beyond U+FFFF as two, so half as many always fit.
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_PIECE_CHARACTERS = 16_000
+
+LONG_TEXT = "Long text"
+PIECE_COLUMNS = ["sheet", "row", "column", "text"]
+CONTINUED = f" [continued in the sheet {LONG_TEXT}]"
 
 
 def csv_text(value: str) -> str:
@@ -25,18 +36,29 @@ def csv_text(value: str) -> str:
 
 def to_csv(frame: pd.DataFrame) -> str:
     safe = {
-        str(name): pd.Series(
+        position: pd.Series(
             [csv_text(x) if isinstance(x, str) else x for x in column.tolist()], dtype=object
         )
-        for name, column in frame.items()
+        for position, (_, column) in enumerate(frame.items())
     }
-    return pd.DataFrame(safe).to_csv(index=False, lineterminator="\n")
+    headings = [csv_text(str(name)) for name in frame.columns]
+    return pd.DataFrame(safe).to_csv(index=False, header=headings, lineterminator="\n")
 
 
 def csv_file(frame: pd.DataFrame) -> bytes:
     """Excel needs a byte-order mark to read UTF-8, and pandas and R skip it. ASCII needs none."""
     content = to_csv(frame)
     return content.encode("ascii" if content.isascii() else "utf-8-sig")
+
+
+def csv_lines(path: Path) -> list[list[str]]:
+    """A file from `csv_file`, read back. Its cells may be of any length."""
+    usual_limit = csv.field_size_limit(2**31 - 1)
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            return list(filter(None, csv.reader(file)))
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
 def to_json(content: Any) -> str:
@@ -61,31 +83,58 @@ def _plain(value: Any) -> Any:
 
 
 def to_workbook(sheets: Mapping[str, pd.DataFrame]) -> bytes:
+    """Nothing is lost to Excel's limits. A table too large for the sheet `Results` goes on in
+    `Results (2)`, and text too long for its cell goes on in the sheet `Long text`."""
     from xlsxwriter import Workbook
 
     content = io.BytesIO()
-    with Workbook(content, {"in_memory": True}) as workbook:
+    with Workbook(content, {"in_memory": True, "use_zip64": True}) as workbook:
         bold = workbook.add_format({"bold": True})
+        pieces = []
         for name, frame in sheets.items():
-            sheet = workbook.add_worksheet(name)
-            sheet.write_row(0, 0, list(frame.columns), bold)
-            for position, (heading, column) in enumerate(frame.items()):
-                cells = column.tolist()
-                _write_column(sheet, position, cells)
-                sheet.set_column(position, position, _width(str(heading), cells))
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, len(frame), len(frame.columns) - 1)
+            for title, part in _parts(name, frame):
+                pieces += _write_sheet(workbook.add_worksheet(title), part, bold)
+        if pieces:  # One sheet has room for 16 billion characters of them.
+            rest = pd.DataFrame(pieces, columns=PIECE_COLUMNS)
+            _write_sheet(workbook.add_worksheet(LONG_TEXT), rest, bold)
     return content.getvalue()
 
 
-def _write_column(sheet: Any, position: int, cells: list[Any]) -> None:
-    for row, cell in enumerate(cells, start=1):
-        if type(cell) in (int, float) and math.isfinite(cell):  # Nearly all, so it goes first.
-            sheet.write_number(row, position, cell)
-        elif isinstance(plain := _plain(cell), str) and plain:
-            sheet.write_string(row, position, plain)  # `write` would look for formulas.
-        else:
-            sheet.write(row, position, plain)
+def _parts(name: str, frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The sheets that a table takes, from left to right and then downwards. Each has headings."""
+    height, width = _SHEET_ROWS - 1, _SHEET_COLUMNS
+    corners = product(range(0, len(frame) or 1, height), range(0, frame.shape[1] or 1, width))
+    for number, (top, left) in enumerate(corners, start=1):
+        title = name if number == 1 else f"{name} ({number})"
+        yield title, frame.iloc[top : top + height, left : left + width]
+
+
+def _write_sheet(sheet: Any, frame: pd.DataFrame, bold: Any) -> list[tuple[str, int, int, str]]:
+    """Returns the pieces of text that did not fit, each with its sheet, row and column."""
+    pieces = []
+
+    def write_text(row: int, position: int, text: str, style: Any = None) -> None:
+        if len(text.encode("utf-16-le")) > 2 * _CELL_CHARACTERS:
+            for start in range(_PIECE_CHARACTERS, len(text), _PIECE_CHARACTERS):
+                piece = text[start : start + _PIECE_CHARACTERS]
+                pieces.append((sheet.name, row + 1, position + 1, piece))
+            text = text[:_PIECE_CHARACTERS] + CONTINUED
+        sheet.write_string(row, position, text, style)  # `write` would look for formulas and links.
+
+    for position, (heading, column) in enumerate(frame.items()):
+        write_text(0, position, str(heading), bold)
+        cells = column.tolist()
+        for row, cell in enumerate(cells, start=1):
+            if type(cell) in (int, float) and math.isfinite(cell):  # Nearly all, so it goes first.
+                sheet.write_number(row, position, cell)
+            elif isinstance(plain := _plain(cell), str) and plain:
+                write_text(row, position, plain)
+            else:
+                sheet.write(row, position, plain)
+        sheet.set_column(position, position, _width(str(heading), cells))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(frame), len(frame.columns) - 1)
+    return pieces
 
 
 def _width(heading: str, cells: list[Any]) -> int:

@@ -1,6 +1,5 @@
 """Whether the rows that a run reported are the rows that were recomputed."""
 
-import csv
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -10,7 +9,7 @@ from typing import Any
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh.dif.columns import COLUMNS, EXACT, NUMBER, OMNIBUS_COLUMNS, PVALUE, Tolerance
-from pygmh.io.write import csv_text
+from pygmh.io.write import csv_lines, csv_text
 from pygmh.verify.second.statistics import Row
 
 UNCHECKED = ...
@@ -47,30 +46,28 @@ def disagreements(
         yield f"{file} has {len(reported)} rows, and should have {len(expected)}"
         return
     has, needs = (dict.fromkeys(chain.from_iterable(rows)) for rows in (reported, expected))
-    yield from (f"{file} lacks the column {name}" for name in needs if name not in has)
+    # A heading is users' text too, which a CSV file keeps from being run.
+    headings = {name: name if name in has else csv_text(name) for name in needs}
+    columns = {heading: name for name, heading in headings.items() if heading in has}
+    yield from (f"{file} lacks the column {x}" for x in needs if columns.get(headings[x]) != x)
     yield from (
         f"{file} has the column {name!r}, which was not recomputed"
         for name in has
-        if name not in needs
+        if name not in columns
     )
-    columns = [name for name in needs if name in has]
     for line, (given, row) in enumerate(zip(reported, expected, strict=True), start=2):
-        for column in columns:
-            if not agrees(column, given[column], value := row.get(column, "")):
+        for heading, column in columns.items():
+            if not agrees(column, given[heading], value := row.get(column, "")):
                 item = f" item {given['item']}," if "item" in given else ""
                 gives = "no number" if value is UNCHECKED else repr(value)
                 yield (
                     f"{file}, line {line},{item} column {column}: "
-                    f"it has {given[column]!r}, but recomputing gives {gives}"
+                    f"it has {given[heading]!r}, but recomputing gives {gives}"
                 )
 
 
 def csv_rows(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        try:
-            return named_rows(path.name, filter(None, csv.reader(file)))
-        except csv.Error as error:
-            raise InputError(f"{path.name} cannot be read: {error}") from None
+    return named_rows(path.name, csv_lines(path))
 
 
 def named_rows(file: str, lines: Iterable[Sequence[Any]]) -> list[Row]:

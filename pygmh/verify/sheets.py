@@ -1,6 +1,8 @@
 """Whether every cell of the workbook is a recomputed result, or says what the record says."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,12 @@ from python_calamine import CalamineError, CalamineWorkbook
 from pygmh._base.errors import InputError
 from pygmh.audit.names import WORKBOOK
 from pygmh.audit.record import Record, RecordedAnalysis
+from pygmh.io.write import CONTINUED, LONG_TEXT, PIECE_COLUMNS
 from pygmh.verify.agreement import UNCHECKED, disagreements, named_rows
 from pygmh.verify.replay import labels
 from pygmh.verify.second.statistics import Row
+
+Lines = list[list[Any]]
 
 
 def workbook_problems(
@@ -33,15 +38,56 @@ def workbook_problems(
 
 
 def read_sheets(path: Path) -> dict[str, list[Row]]:
+    """Each table whole, with whatever Excel's limits put on further sheets."""
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            names = workbook.sheet_names
-            sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            return {
-                x.name: named_rows(f"{WORKBOOK}, sheet {x.name}", x.to_python()) for x in sheets
+            sheets: dict[str, Lines] = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                for name in workbook.sheet_names
             }
     except CalamineError as error:
         raise InputError(f"{WORKBOOK} cannot be read: {error}") from None
+    _join_long_text(sheets)
+    tables = {}
+    while sheets:
+        name = next(iter(sheets))
+        titles = takewhile(sheets.__contains__, (f"{name} ({number})" for number in count(2)))
+        parts = [sheets.pop(title) for title in (name, *titles)]
+        tables[name] = named_rows(f"{WORKBOOK}, sheet {name}", _joined(parts))
+    return tables
+
+
+def _join_long_text(sheets: dict[str, Lines]) -> None:
+    headings, *lines = sheets.pop(LONG_TEXT, None) or [PIECE_COLUMNS]
+    pieces = defaultdict(list)
+    try:
+        if headings != PIECE_COLUMNS:
+            raise ValueError
+        for sheet, row, column, piece in lines:
+            pieces[sheet, int(row) - 1, int(column) - 1].append(piece)
+        for (sheet, row, column), rest in pieces.items():
+            cell = sheets[sheet][row][column]
+            if not cell.endswith(CONTINUED):
+                raise ValueError
+            sheets[sheet][row][column] = "".join([cell.removesuffix(CONTINUED), *rest])
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(
+            f"{WORKBOOK}, sheet {LONG_TEXT}, has a row that continues no text"
+        ) from None
+
+
+def _joined(parts: list[Lines]) -> Lines:
+    """A part with the first one's headings has further rows. Any other has further columns."""
+    bands: list[Lines] = []
+    for part in parts:
+        if part[:1] == parts[0][:1]:
+            bands.append(part)
+        elif part:  # Its last rows are absent if they are empty.
+            pairs = zip_longest(bands[-1], part, fillvalue=[""] * len(part[0]))
+            bands[-1] = [left + right for left, right in pairs]
+    if any(band[:1] != bands[0][:1] for band in bands):
+        raise InputError(f"{WORKBOOK} has sheets of one table whose headings differ")
+    return [*bands[0], *(line for band in bands[1:] for line in band[1:])]
 
 
 def _left_out(analysis: RecordedAnalysis) -> Iterator[Row]:
