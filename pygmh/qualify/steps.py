@@ -9,9 +9,11 @@ import pandas as pd
 from pygmh.qualify import (
     directions,
     layouts,
+    processes,
     programme,
     r_bridge,
     r_peers,
+    readers,
     records,
     references,
     register,
@@ -20,6 +22,7 @@ from pygmh.qualify import (
     simulated,
     survey,
     tables,
+    writers,
 )
 from pygmh.qualify.check import Checks
 from pygmh.qualify.statsmodels_peer import statsmodels_checks
@@ -108,6 +111,17 @@ STEPS: dict[str, Step] = {
     "table runs": _verified(tables.table_run_checks),
     "a plan": _verified(programme.plan_checks),
     "files": Step(RULE, "the same responses in memory", layouts.file_checks),
+    "text files": _stated(readers.text_checks),
+    "encodings": _stated(readers.encoding_checks),
+    "workbooks": _stated(readers.workbook_checks),
+    "SPSS, Stata and SAS files": _stated(readers.statistical_checks),
+    "R files": Step(RULE, "the files that R had imported", readers.r_file_checks),
+    "fixed-width files": _stated(readers.fixed_width_checks),
+    "archives and Parquet": _stated(readers.container_checks),
+    "key files": _stated(readers.key_checks),
+    "result files": _stated(writers.result_file_checks),
+    "a killed worker": _stated(processes.killed_worker_checks),
+    "a killed run": _stated(processes.killed_run_checks),
     "scoring": Step(RULE, "the same responses as plain scores", scoring.scoring_checks),
     "scales": Step(RULE, "each scale, analysed alone", programme.scale_checks),
     "accidents": _stated(scoring.accident_checks),
