@@ -114,6 +114,7 @@ def test_redirected_csv_is_marked_only_at_the_start_of_a_file(cli, command):
 
 IN_CSV = {
     "=1+1": "'=1+1",
+    "'=1+1": "''=1+1",
     "+/- words": "'+/- words",
     "@risk": "'@risk",
     "-5": "-5",
@@ -137,6 +138,16 @@ def test_headings_and_cells_stay_text(cli):
     cli("verify", "run", "--data", "data.csv", "--data", "facts.parquet")
     run_with(cli, {text: text for text in IN_CSV}, "--previous", "run", out="next")
     assert pd.read_csv("next/results.csv")["previous_class"].notna().all()
+    cli("verify", "next", "--data", "run/results.csv")
+
+
+def test_items_that_look_like_formulas_are_found_in_the_previous_run(cli):
+    names = {"Q2": "=Q", "Q3": "'=Q", "Q4": "-Q"}
+    pd.read_csv("data.csv").rename(columns=names).to_csv("data.csv", index=False)
+    cli(*DIF, "--out", "run")
+    cli(*DIF, "--previous", "run", "--out", "next")
+    results = pd.read_csv("next/results.csv")
+    assert results["previous_delta"].tolist() == results["delta"].tolist()
     cli("verify", "next", "--data", "run/results.csv")
 
 

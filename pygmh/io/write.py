@@ -30,7 +30,8 @@ CONTINUED = f" [continued in the sheet {LONG_TEXT}]"
 def csv_text(value: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     text = printable(value)
-    could_run = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    bare = text.lstrip("'")  # So that '=A and =A stay apart.
+    could_run = bare.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(bare)
     return f"'{text}" if could_run else text
 
 

@@ -47,9 +47,10 @@ def disagreements(
         return
     has, needs = (dict.fromkeys(chain.from_iterable(rows)) for rows in (reported, expected))
     # A heading is users' text too, which a CSV file keeps from being run.
-    headings = {name: name if name in has else csv_text(name) for name in needs}
-    columns = {heading: name for name, heading in headings.items() if heading in has}
-    yield from (f"{file} lacks the column {x}" for x in needs if columns.get(headings[x]) != x)
+    is_as_given = needs.keys() <= has.keys()
+    headings = {name if is_as_given else csv_text(name): name for name in needs}
+    columns = {heading: name for heading, name in headings.items() if heading in has}
+    yield from (f"{file} lacks the column {name}" for name in headings if name not in has)
     yield from (
         f"{file} has the column {name!r}, which was not recomputed"
         for name in has
