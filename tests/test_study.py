@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +141,15 @@ def test_workers_and_batches_change_nothing_and_the_seed_does(design):
     assert not pygmh.run_study(reseeded, workers=1).equals(expected)
 
 
+CLUSTER = {
+    "host": "127.0.0.1",
+    "protocol": "tcp",
+    "processes": False,
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
+
+
 @pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
@@ -147,14 +157,7 @@ def test_workers_and_batches_change_nothing_and_the_seed_does(design):
 def test_a_cluster_that_loses_a_worker_gives_the_same_rates(design):
     distributed = pytest.importorskip("distributed")
     design = pygmh.read_design("design.toml", analysis={})
-    options = {
-        "host": "127.0.0.1",
-        "protocol": "tcp",
-        "processes": False,
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    }
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **CLUSTER) as cluster:
         victim, lost = cluster.workers[0], []
 
         def lose_a_worker(progress):
@@ -167,6 +170,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rates(design):
         )
     assert lost
     assert rates.equals(pygmh.run_study(design, workers=1))
+
+
+@pytest.mark.slow
+def test_work_that_a_cluster_gives_up_on_is_a_killed_worker(design):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **CLUSTER) as cluster:
+        scheduler = cluster.scheduler
+        scheduler.allowed_failures = 0
+
+        def lose_a_worker(progress):
+            if sum(progress.done) == 1:
+                busiest = max(list(scheduler.workers.values()), key=lambda x: len(x.processing))
+                cluster.sync(scheduler.remove_worker, busiest.address, stimulus_id="test")
+
+        with pytest.raises(BrokenExecutor):
+            pygmh.run_study(
+                design, scheduler=cluster.scheduler_address, batch_size=1, on_batch=lose_a_worker
+            )
 
 
 INTERRUPTED = """
