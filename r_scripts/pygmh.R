@@ -294,6 +294,7 @@ print.pygmh_tables <- function(x, ...) print(unclass(x), ...)
   if (reticulate::py_has_attr(result, "design_df")) test$parameter["design df"] <- .pygmh_r(result$design_df)
   test$p.value <- .pygmh_na(row$pvalue)
   test$p.value.se <- row[["pvalue_se"]]
+  if (!is.null(row[["nominal_pvalue"]])) test$nominal_pvalue <- .pygmh_na(row$nominal_pvalue)
   .pygmh_noted(test, row)
 }
 
@@ -326,7 +327,10 @@ print.pygmh_tables <- function(x, ...) print(unclass(x), ...)
 print.pygmh_htest <- function(x, ...) {
   NextMethod()
   direction <- if (!anyNA(x$estimate)) sprintf("The estimate is %s.", x$direction)
-  sentences <- c(direction, sprintf("Note: %s.", x$note), x$account)
+  nominal <- if (anyNA(x$p.value) && !anyNA(x$nominal_pvalue)) {
+    sprintf("The nominal p-value, which other programs print, is %.4g.", x$nominal_pvalue)
+  }
+  sentences <- c(direction, sprintf("Note: %s.", x$note), nominal, x$account)
   writeLines(c(strwrap(sentences, exdent = 2), ""))
   invisible(x)
 }

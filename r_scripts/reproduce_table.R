@@ -8,7 +8,7 @@
 #
 # A table has `cells` (row, column, stratum, count), and the levels' `labels` and `scores`.
 
-FIGURES <- c("statistic", "df", "pvalue", "estimate", "standard_error", "low", "high", "events")
+FIGURES <- c("statistic", "df", "pvalue", "estimate", "standard_error", "low", "high", "events", "nominal_pvalue")
 
 strata_of <- function(table, columns_vary = TRUE) {
   Filter(function(x) {
@@ -184,6 +184,7 @@ breslow_day <- function(x, tarone) with(x, {
   e <- last_true(function(e) (a - e) * (d - e) > psi * (b + e) * (c + e), -pmin(b, c), pmin(a, d), 80)
   v <- 1 / (1 / (a - e) + 1 / (b + e) + 1 / (c + e) + 1 / (d - e))
   test <- chi_square(max(sum(e^2 / v) - if (tarone) sum(e)^2 / sum(v) else 0, 0), nrow(x) - 1)
+  test$nominal_pvalue <- test$pvalue
   if (sum(1 / (N - 1)) > 0.2 * sqrt(2 * test$df)) test$pvalue <- NA
   test
 })
@@ -196,7 +197,7 @@ outcomes <- function(x) lapply(split(x, seq_len(nrow(x))), function(y) with(y, {
 
 log_sum <- function(logs) if (any(is.finite(logs))) max(logs) + log(sum(exp(logs - max(logs)))) else -Inf
 
-exact <- function(x, first_cells, level, needs_event) {
+exact <- function(x, first_cells, level, is_withheld) {
   if (!nrow(x)) return(list())
   total <- Reduce(function(left, right) {
     logs <- tapply(outer(left$log, right$log, "+"), outer(left$shift, right$shift, "+"), log_sum)
@@ -205,7 +206,7 @@ exact <- function(x, first_cells, level, needs_event) {
   shift <- total$shift
   chances <- function(log_odds) exp(total$log + log_odds * shift - log_sum(total$log + log_odds * shift))
   test <- list(statistic = first_cells, pvalue = min(sum(chances(0)[total$log <= total$log[shift == 0] + 1e-7]), 1))
-  if (needs_event) return(test)
+  if (is_withheld) return(test)
   root <- function(is_below) exp(last_true(function(log_odds) is_below(chances(log_odds)), -60, 60, 62))
   c(test, list(
     estimate = if (min(shift) == 0) 0 else if (max(shift) == 0) Inf else root(function(p) sum(p * shift) < 0),
@@ -306,10 +307,10 @@ analyses_of <- function(table, control) {
 
 recomputed <- function(measure, table, settings, is_withheld) {
   z <- -qnorm((1 - settings$confidence_level) / 2)
-  if (is_withheld && grepl("^(odds|risk)_", measure)) return(list())
   if (startsWith(measure, "risk_row_")) return(with(table$cells[table$cells$row == substring(measure, 10), ], {
     list(events = sum(count[column == 1]), estimate = sum(count[column == 1]) / sum(count))
   }))
+  if (is_withheld && grepl("^(odds_|risk_|cumulative_odds_ratio|mann_whitney)", measure)) return(list())
   event <- if (endsWith(measure, "_column_2")) 2 else 1
   varying <- function(columns_vary = TRUE) fours(strata_of(table, columns_vary), function(x) x == event)
   if (startsWith(measure, "risk_difference")) {
@@ -351,6 +352,11 @@ reproduce <- function(folder, output = NA) {
     stop("these results rest on a sampling design, which this script does not recompute. Run pygmh verify.", call. = FALSE)
   }
   reported <- read("results.csv", colClasses = "character")
+  # Runs of format version 2 have neither nominal_pvalue nor needs_treatment.
+  if (is.null(settings$needs_treatment)) {
+    settings$needs_treatment <- FALSE
+    FIGURES <- setdiff(FIGURES, "nominal_pvalue")
+  }
   analyses <- do.call(c, lapply(settings$table, function(k) {
     sides <- split(levels[levels$table == k, ], levels$side[levels$table == k])[c("row", "column")]
     kinds <- lapply(settings[k, c("row_scores", "column_scores")], function(x) if (is.na(x)) "fixed" else x)
@@ -368,12 +374,14 @@ reproduce <- function(folder, output = NA) {
     # Zelen's test has no figures where it needs too many steps, which pygmh verify confirms.
     is_skipped <- reported$measure[line] == "zelen" && is.na(reported$statistic[line])
     found <- if (is_skipped) list(df = 0) else {
-      recomputed(reported$measure[line], table, table$settings, !has_event[analysis[line]])
+      needs_event <- length(table$labels$column) == 2 && !has_event[analysis[line]]
+      is_withheld <- needs_event || as.logical(table$settings$needs_treatment)
+      recomputed(reported$measure[line], table, table$settings, is_withheld)
     }
     vapply(FIGURES, function(name) as.numeric(c(found[[name]], NA)[1]), 0)
   }, numeric(length(FIGURES))))
   given <- matrix(as.numeric(as.matrix(reported[FIGURES])), nrow(reported))
-  is_pvalue <- col(given) == match("pvalue", FIGURES)
+  is_pvalue <- array(endsWith(FIGURES, "pvalue")[col(given)], dim(given))
   allowed <- ifelse(is_pvalue, 1e-6 * results + 1e-300, 1e-8 * abs(results) + 1e-10)
   agrees <- ifelse(
     is.finite(given) & is.finite(results), abs(given - results) <= allowed,

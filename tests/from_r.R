@@ -88,6 +88,31 @@ check("estimates wait for the event", {
   )
 })
 
+check("estimates wait for the treatment", {
+  theirs <- mantelhaen.test(cures[, 2:1, ], alternative = "greater")
+  is_tested <- trial$arm == "test"
+  for (case in list(list(is_tested, TRUE), list(is_tested + 0, 1), list(ifelse(is_tested, "yes", "no"), "yes"))) {
+    data <- transform(trial, arm = case[[1]])
+    for (x in list(xtabs(~ arm + cured + site, data), pygmh_stratified_table(data, "arm", "cured", "site"))) {
+      ours <- pygmh_mh_test(x, alternative = "greater", event = "yes", treatment = case[[2]])
+      stopifnot(
+        shows(pygmh_mh_test(x), "until the event and the treatment are named"),
+        is.na(pygmh_common_odds_ratio(x, event = "yes")$estimate),
+        refuses(pygmh_mh_test(x, alternative = "greater", event = "yes"), "treatment="),
+        same(ours, theirs), shows(ours, paste("cured = yes for arm =", case[[2]]))
+      )
+    }
+  }
+})
+
+check("the nominal p-value of Breslow and Day", {
+  thin <- pygmh_breslow_day_test(array(c(2, 1, 1, 2, 1, 2, 2, 1, 3, 1, 1, 1), c(2, 2, 3)))
+  stopifnot(
+    is.na(thin$p.value), shows(thin, "nominal p-value"), !shows(pygmh_mh_test(cures), "nominal"),
+    near(thin$nominal_pvalue, pchisq(thin$statistic, 2, lower.tail = FALSE))
+  )
+})
+
 check("scores order text levels", {
   people <- people_of(margin.table(HairEyeColor, 1:2))
   hair <- c(1, 2, 4, 8)
@@ -110,7 +135,7 @@ check("a continuous endpoint", {
   wins <- wilcox.test(long ~ mag > 5, quakes)$statistic
   stopifnot(
     same(ranked, kruskal.test(long ~ mag > 5, quakes), tests),
-    near(pygmh_mann_whitney_probability(quakes$mag > 5, quakes$long)$estimate, wins / prod(table(quakes$mag > 5)))
+    near(pygmh_mann_whitney_probability(quakes$mag > 5, quakes$long, treatment = FALSE)$estimate, wins / prod(table(quakes$mag > 5)))
   )
 })
 

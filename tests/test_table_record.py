@@ -162,3 +162,19 @@ def test_a_survey_test_with_too_many_levels_is_a_row_with_its_reason(cli, levels
     assert rows["pvalue"].notna().tolist() == [k < defined for k in range(4)]
     assert rows["note"][defined:].str.contains("merge levels").all()
     assert pygmh.verify_run("run", data="t.csv").problems == []
+
+
+@pytest.mark.shared
+@pytest.mark.r
+@pytest.mark.slow
+def test_sas_breslow_day_cell_for_the_cdisc_pilot_is_recorded_and_verified(cli, shared):
+    import pyreadstat
+
+    folder = shared / "data" / "sas"
+    sas = pyreadstat.read_sas7bdat(folder / "result_part2.sas7bdat")[0].set_index("schema").loc[4]
+    options = ["--rows", "TRTP", "--columns", "SEX", "--strata", "SITEID", "--out", "run"]
+    cli("table", folder / "adcibc.csv", *options, "--where", "TRTP!=Xanomeline High Dose")
+    row = pd.read_csv("run/results.csv").set_index("measure").loc["breslow_day"]
+    assert np.isnan(row["pvalue"])
+    assert row["nominal_pvalue"] == pytest.approx(sas["HP_value"], rel=1e-9)
+    assert pygmh.verify_run("run", data=folder / "adcibc.csv", r=True).problems == []

@@ -1,5 +1,6 @@
 import io
 import math
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def test_ratios_wait_for_the_event_where_its_absence_sorts_first(two_arms, label
         assert rows[["estimate", "low"]].isna().all(axis=None)
         assert summary.by_stratum["estimate"].isna().all()
         assert rows.loc["mh", "statistic"] == pytest.approx(39 * 180**2 / (20 * 20 * 19 * 21))
-        assert f"--event {labels[1]}" in pygmh.common_odds_ratio(table).reason
+        assert f"--event {shlex.quote(str(labels[1]))}" in pygmh.common_odds_ratio(table).reason
         assert "The odds of" not in repr(summary)
         assert pygmh.common_risk_ratio(table, event=labels[1]).estimate == pytest.approx(14 / 5)
         assert pygmh.common_risk_ratio(table, event=labels[0]).estimate == pytest.approx(6 / 15)

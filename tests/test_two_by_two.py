@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.stats.contingency import odds_ratio
+from statsmodels.stats.contingency_tables import StratifiedTable
 
 import pygmh
 
@@ -39,7 +40,7 @@ def test_a_larger_table_is_refused(function):
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_tiny_strata_change_nothing(function):
     padded = np.dstack([UCB, np.zeros((2, 2)), [[0, 1], [0, 0]]])
-    assert repr(function(padded)) == repr(function(UCB))
+    assert repr(function(padded)) == repr(function(UCB)).replace("in 6 strata", "in 8 strata")
 
 
 @pytest.mark.parametrize("function", FUNCTIONS[:-1])
@@ -167,3 +168,21 @@ def test_breslow_day_keeps_its_digits_beside_huge_counts():
             e = (slope - (slope**2 - 4 * (1 - psi) * (a * d - psi * b * c)).sqrt()) / (2 - 2 * psi)
             expected += e**2 * (1 / (a - e) + 1 / (b + e) + 1 / (c + e) + 1 / (d - e))
     assert pygmh.breslow_day_test(strata).statistic == pytest.approx(float(expected), rel=1e-9)
+
+
+@pytest.mark.parametrize("tarone", [False, True])
+def test_the_nominal_breslow_day_pvalue_is_never_withheld(tarone):
+    thin = np.dstack([[[2, 1], [1, 2]], [[1, 2], [2, 1]], [[3, 1], [1, 1]], [[2, 1], [1, 3]]])
+    for counts, is_thin in ((thin, True), (100 * thin, False)):
+        peer = StratifiedTable(counts.astype(float)).test_equal_odds(adjust=tarone)
+        expected = stats.chi2.sf(peer.statistic, 3)
+        result, summary = (
+            pygmh.breslow_day_test(counts, tarone=tarone),
+            pygmh.summarize_table(counts),
+        )
+        row = summary.to_frame().set_index("measure").loc[result.measure]
+        assert result.nominal_pvalue == row["nominal_pvalue"] == pytest.approx(expected)
+        assert np.isnan(result.pvalue) == np.isnan(row["pvalue"]) == is_thin
+        assert (f"nominal p {expected:.4f}" in " ".join(repr(result).split())) == is_thin
+        assert (f"print, is {expected:.4f}" in " ".join(repr(summary).split())) == is_thin
+    assert np.isnan(pygmh.breslow_day_test(thin[:, :, 0], tarone=tarone).nominal_pvalue)

@@ -114,6 +114,8 @@ class RecordedTable(Schema):
     columns: RecordedAxis
     strata: RecordedAxis
     needs_event: bool
+    needs_treatment: bool = False
+    """Version 2 took rows of 0/1 or no/yes in their sorted order."""
     control: int | None = Field(ge=1)
     """Among more than two rows, the number (from 1) of the control."""
     left_out: dict[str, float]
@@ -147,6 +149,8 @@ class TableRecord(Schema):
         settings, levels = [], []
         for number, table in enumerate(self.tables, start=1):
             own = {"table": number, "needs_event": table.needs_event, "control": table.control}
+            if self.version > 2:
+                own["needs_treatment"] = table.needs_treatment
             settings.append(own | shared)
             for side, axis in (("row", table.rows), ("column", table.columns)):
                 labelled = {"label": axis.levels, "score": axis.fixed_scores(given[side])}

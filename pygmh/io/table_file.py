@@ -66,12 +66,15 @@ class TableFile:
     def tables(self) -> dict[str, LabelledTable]:
         row, column = self.source.rows, self.source.columns
         found = count_tables(self.data, row, column, self.strata, self.by, self.choices)
+        lacks_event = self.choices.event is None
+        lacks_arm = self.choices.treatment is None and self.choices.control is None
         return {
             part: replace(
                 table,
                 rows=self._scored_by_codes(table.rows, self.choices.row_order),
                 columns=self._scored_by_codes(table.columns, self.choices.column_order),
-                needs_event=table.needs_event or self._is_coded_as_absence(table.columns),
+                needs_event=lacks_event and self._starts_with_absence(table.columns),
+                needs_treatment=lacks_arm and self._starts_with_absence(table.rows),
             )
             for part, table in found.items()
         }
@@ -85,11 +88,11 @@ class TableFile:
         code_of = {spelling(label): code for code, label in labels.items()}
         return [code_of.get(spelling(level), level) for level in axis.levels]
 
-    def _is_coded_as_absence(self, responses: Axis) -> bool:
+    def _starts_with_absence(self, axis: Axis) -> bool:
         """Under labels such as Alive and Dead, it is still only the code 0 that sorts first."""
-        if self.choices.event is not None or starts_with_absence(responses.levels[::-1]):
+        if starts_with_absence(axis.levels[::-1]):
             return False
-        return starts_with_absence(self._codes(responses))
+        return starts_with_absence(axis.levels) or starts_with_absence(self._codes(axis))
 
     def _scored_by_codes(self, axis: Axis, order: object) -> Axis:
         labels = self.value_labels.get(axis.name)

@@ -76,7 +76,7 @@ def from_r(
     Notes:
         An `ftable` is read as R's `as.table` reads it: its row variables, then its column
         variables. Where the columns are 0/1, no/yes or FALSE/TRUE, ratios and differences are
-        withheld until `event` is given.
+        withheld until `event` is given, and where the rows are, until `treatment` or `control` is.
 
     Examples:
         >>> import pygmh, rpy2.robjects

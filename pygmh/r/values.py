@@ -5,7 +5,6 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from pygmh._base.arrays import Floats, Integers
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling, tidy_label
 from pygmh.tables.build.crosstabs import from_dimensions
-from pygmh.tables.build.events import starts_with_absence
 from pygmh.tables.labelled import LabelledTable
 
 if TYPE_CHECKING:
@@ -37,8 +35,7 @@ def table_from_dimnames(
     names = [title or ("row", "column", "stratum")[min(n, 2)] for n, title in enumerate(titles)]
     levels = [as_numbers([None if x == "NaN" else x for x in each]) for each in labels]
     orders = [each if flag else None for each, flag in zip(levels, ordered, strict=True)]
-    table = from_dimensions(counts, names, levels, orders)
-    return replace(table, needs_event=starts_with_absence(table.columns.levels))
+    return from_dimensions(counts, names, levels, orders)
 
 
 def factor_from_codes(codes: Integers, levels: Sequence[str], ordered: bool) -> pd.Categorical:

@@ -54,6 +54,7 @@ def recorded_table(by: str, table: LabelledTable) -> RecordedTable:
         columns=_axis(table.columns),
         strata=_axis(table.strata),
         needs_event=table.needs_event,
+        needs_treatment=table.needs_treatment,
         control=None if table.control is None else table.control + 1,
         left_out=dict(table.left_out),
     )

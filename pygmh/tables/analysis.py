@@ -26,7 +26,7 @@ from pygmh.tables.size import TooManyLevelsError
 
 Row = dict[str, Any]
 
-_STRATUM_COLUMNS = ["measure", "stratum", "n", "estimate", "low", "high"]
+_STRATUM_COLUMNS = ["measure", "stratum", "n", "estimate", "low", "high", "direction"]
 _SCORES_SHOWN = 8
 _PEOPLE_FOR_EACH_DF = 5
 _SPARSE = (
@@ -70,7 +70,10 @@ def analyse(by: str, table: LabelledTable, request: Request, is_pair_of_many: bo
     if table.shape[:2] == (2, 2):
         common = common_odds_ratio(table), common_risk_ratio(table), common_risk_difference(table)
         rows += _two_by_two_rows(table, request, common)
-        frames = [x.by_stratum(request.level).assign(measure=x.measure) for x in common]
+        frames = [
+            x.by_stratum(request.level).assign(measure=x.measure, direction=x.direction)
+            for x in common
+        ]
         by_stratum = pd.concat(frames, ignore_index=True)[_STRATUM_COLUMNS]
     elif table.shape[COLUMN] > 2 and table.sampling is None:
         rows += _ordinal_rows(table, request)
@@ -135,7 +138,7 @@ def _two_by_two_rows(
     other_event = with_levels(table, COLUMN, [1, 0])
     for estimate in (common_risk_ratio(other_event), common_risk_ratio(other_event, **logit)):
         names = {"measure": f"{estimate.measure}_column_2", "label": f"{estimate.label} (column 2)"}
-        same_reason = {"note": risk_ratio.reason} if table.needs_event else {}
+        same_reason = {"note": risk_ratio.reason} if table.needs_direction else {}
         yield estimate.tidy_row(level) | names | same_reason
 
     criterion = mantel_fleiss(table)

@@ -1,7 +1,8 @@
 """Checks on the assumptions behind a stratified 2 x 2 analysis."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,16 @@ class TooManyStepsError(InputError):
     """Zelen's test would have to list too many sets of tables."""
 
 
-def breslow_day_test(table: TableLike, *, tarone: bool = False) -> ChiSquareResult:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BreslowDayResult(ChiSquareResult):
+    nominal_pvalue: float
+    """The chi-square p-value that other programs print, even where `pvalue` is withheld."""
+
+    def tidy_row(self, confidence_level: float = 0.95) -> dict[str, Any]:
+        return super().tidy_row() | {"nominal_pvalue": self.nominal_pvalue}
+
+
+def breslow_day_test(table: TableLike, *, tarone: bool = False) -> BreslowDayResult:
     """Test that the odds ratio is the same in every stratum that has no empty margin.
 
     Args:
@@ -37,7 +47,7 @@ def breslow_day_test(table: TableLike, *, tarone: bool = False) -> ChiSquareResu
 
     Returns:
         The `statistic`, `df` and `pvalue`. Where the strata are too thin, the p-value is NaN
-        and `reason` says so.
+        and `reason` says so. `nominal_pvalue` is never withheld: it is the number that SAS prints.
 
     Notes:
         A stratum of N people adds about 1 / (N - 1) too much to the statistic. The p-value is
@@ -52,15 +62,23 @@ def breslow_day_test(table: TableLike, *, tarone: bool = False) -> ChiSquareResu
     checked = as_two_by_two(table, "breslow_day_test")
     name = "Breslow-Day-Tarone" if tarone else "Breslow-Day"
     measure, label = name.lower().replace("-", "_"), f"{name} test of equal odds ratios"
-    result = undefined_test(measure, label, _why_not_comparable(checked), checked)
-    if result.reason:
-        return result
-    stack = TableStack.whole(checked.counts[:, :, checked.informative_strata])
-    statistic, df = homogeneity.breslow_day(stack, tarone).item(), int(stack.sizes[0]) - 1
-    if homogeneity.inflation(stack).item() > homogeneity.LARGEST_INFLATION:
-        return replace(result, statistic=statistic, df=df, reason=_TOO_THIN)
-    pvalue = float(chi_square_pvalue(statistic, df))
-    return replace(result, statistic=statistic, df=df, pvalue=pvalue)
+    statistic, df, reason = math.nan, 0, _why_not_comparable(checked)
+    if not reason:
+        stack = TableStack.whole(checked.counts[:, :, checked.informative_strata])
+        statistic, df = homogeneity.breslow_day(stack, tarone).item(), int(stack.sizes[0]) - 1
+        if homogeneity.inflation(stack).item() > homogeneity.LARGEST_INFLATION:
+            reason = _TOO_THIN
+    nominal = float(chi_square_pvalue(statistic, df))
+    return BreslowDayResult(
+        table=checked,
+        measure=measure,
+        label=label,
+        statistic=statistic,
+        df=df,
+        pvalue=math.nan if reason else nominal,
+        nominal_pvalue=nominal,
+        reason=reason,
+    )
 
 
 def zelen_test(table: TableLike) -> ChiSquareResult:

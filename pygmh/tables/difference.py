@@ -13,6 +13,7 @@ from pygmh.tables.estimate import Estimate, quantile
 from pygmh.tables.kernels.differences import INTERVALS, binomial_standard_error, score_statistic
 from pygmh.tables.kernels.quadratic import ALTERNATIVES, normal_pvalue
 from pygmh.tables.kernels.stack import TableStack
+from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.reasons import NO_WIDTH, why_no_information
 from pygmh.tables.results import TidyResult, size_entries
 
@@ -29,13 +30,16 @@ class MarginTest(TidyResult):
     Attributes:
         statistic: z, which is positive where the estimate lies above the margin.
         pvalue: For `alternative`.
+        direction: What is subtracted from what.
         reason: Why they are NaN, if they are.
     """
 
+    table: LabelledTable
     statistic: float
     pvalue: float
     margin: float
     alternative: str
+    direction: str
     reason: str
     difference: "RiskDifference"
 
@@ -48,9 +52,9 @@ class MarginTest(TidyResult):
             "label": f"{kind} z: difference {relation[self.alternative]} {self.margin:g}",
             "statistic": self.statistic,
             "pvalue": self.pvalue,
-            "direction": of.direction,
+            "direction": self.direction,
             "note": self.reason,
-            **size_entries(of.table, of.table.compared_strata),
+            **size_entries(self.table, self.table.compared_strata),
         }
 
 
@@ -128,10 +132,12 @@ class RiskDifference(Estimate):
         else:
             z = (self.estimate - margin) / self.standard_error
         return MarginTest(
+            table=self.table,
             statistic=z,
             pvalue=normal_pvalue(z, alternative),
             margin=margin,
             alternative=alternative,
+            direction=self.direction,
             reason=self._why_missing if math.isnan(z) else "",
             difference=self,
         )

@@ -1,7 +1,7 @@
 """Common odds ratios, risk ratios and risk differences of stratified 2 x 2 tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from pygmh._base.errors import InputError, require_choice
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables import design_based
 from pygmh.tables.build.any_form import TableLike, as_table, as_two_by_two
-from pygmh.tables.build.direction import directed, direction, why_event_is_needed
+from pygmh.tables.build.direction import directed, direction, why_direction_is_needed
 from pygmh.tables.difference import RiskDifference
 from pygmh.tables.estimate import Estimate, quantile
 from pygmh.tables.kernels import effects
@@ -50,6 +50,8 @@ def common_odds_ratio(
     method: str = "mh",
     zero_correction: float = 0,
     event: Any = None,
+    treatment: Hashable | None = None,
+    control: Hashable | None = None,
     design: SamplingDesign | None = None,
 ) -> Estimate:
     """The odds of the event in row 1, the treatment, divided by those in row 2, the control.
@@ -64,6 +66,8 @@ def common_odds_ratio(
         zero_correction: For `"logit"`, what to add to each cell of a stratum whose own ratio is
             0 or infinite. SAS adds 0.5.
         event: The level or levels that count as the event, if that is not column 1.
+        treatment: The row level in the numerator, if that is not row 1.
+        control: The row level in the denominator. Among more than two rows, give both.
         design: As in `gmh_test`.
 
     Returns:
@@ -76,7 +80,8 @@ def common_odds_ratio(
         3.3132
     """
     require_choice("method", method, ("mh", "logit"))
-    return _estimate(Estimate, table, _ODDS_RATIO, method, zero_correction, event, design)
+    roles = event, treatment, control
+    return _estimate(Estimate, table, _ODDS_RATIO, method, zero_correction, roles, design)
 
 
 def common_risk_ratio(
@@ -85,6 +90,8 @@ def common_risk_ratio(
     method: str = "mh",
     zero_correction: float = 0,
     event: Any = None,
+    treatment: Hashable | None = None,
+    control: Hashable | None = None,
     design: SamplingDesign | None = None,
 ) -> Estimate:
     """The risk of the event in row 1, the treatment, divided by that in row 2, the control.
@@ -94,6 +101,8 @@ def common_risk_ratio(
         method: `"mh"` (Mantel-Haenszel, with Greenland and Robins's variance) or `"logit"`.
         zero_correction: As in `common_odds_ratio`.
         event: As in `common_odds_ratio`.
+        treatment: The same.
+        control: The same.
         design: As in `gmh_test`.
 
     Returns:
@@ -105,11 +114,18 @@ def common_risk_ratio(
         2.1636
     """
     require_choice("method", method, ("mh", "logit"))
-    return _estimate(Estimate, table, _RISK_RATIO, method, zero_correction, event, design)
+    roles = event, treatment, control
+    return _estimate(Estimate, table, _RISK_RATIO, method, zero_correction, roles, design)
 
 
 def common_risk_difference(
-    table: TableLike, *, method: str = "mh", event: Any = None, design: SamplingDesign | None = None
+    table: TableLike,
+    *,
+    method: str = "mh",
+    event: Any = None,
+    treatment: Hashable | None = None,
+    control: Hashable | None = None,
+    design: SamplingDesign | None = None,
 ) -> RiskDifference:
     """The risk of the event in row 1, the treatment, minus that in row 2, the control.
 
@@ -118,6 +134,8 @@ def common_risk_difference(
         method: `"mh"` (Mantel-Haenszel weights, with Sato's variance) or `"summary_score"` (the
             weighted mean of the midpoints of the strata's 95% Miettinen-Nurminen intervals).
         event: As in `common_odds_ratio`.
+        treatment: The same.
+        control: The same.
         design: As in `gmh_test`.
 
     Returns:
@@ -135,7 +153,8 @@ def common_risk_difference(
         0.0432
     """
     require_choice("method", method, ("mh", "summary_score"))
-    return _estimate(RiskDifference, table, _RISK_DIFFERENCE, method, 0, event, design)
+    roles = event, treatment, control
+    return _estimate(RiskDifference, table, _RISK_DIFFERENCE, method, 0, roles, design)
 
 
 def _estimate(
@@ -144,7 +163,7 @@ def _estimate(
     measure: _Measure,
     method: str,
     zero_correction: float,
-    event: Any,
+    roles: tuple[Any, Hashable | None, Hashable | None],
     design: SamplingDesign | None,
 ) -> Result:
     if not 0 <= zero_correction < math.inf or (zero_correction and method == "mh"):
@@ -152,7 +171,7 @@ def _estimate(
             f"zero_correction={zero_correction!r} must be 0 or more, and applies only to "
             "method='logit': the Mantel-Haenszel estimate needs none."
         )
-    table = directed(as_table(given, f"method={method!r}", allows_design=method == "mh"), event)
+    table = directed(as_table(given, f"method={method!r}", allows_design=method == "mh"), *roles)
     table = as_two_by_two(table, f"common_{measure.name}", allows_design=True)
     design_based.require_counted_with(table, design, f"common_{measure.name}")
     contributing = _contributing(table, measure, method)
@@ -186,8 +205,8 @@ def _figures(
     table: LabelledTable, measure: _Measure, method: str, zero_correction: float, strata: Flags
 ) -> tuple[float, float, str]:
     """The estimate, its standard error, and a reason that only this method knows."""
-    if table.needs_event:
-        return math.nan, math.nan, why_event_is_needed(table)
+    if table.needs_direction:
+        return math.nan, math.nan, why_direction_is_needed(table)
     if not strata.any():
         return math.nan, math.nan, why_no_information(table)
     counts = table.counts[:, :, strata]
@@ -203,7 +222,7 @@ def _figures(
 
 
 def _of_each_stratum(table: LabelledTable, measure: _Measure) -> Effects:
-    if table.needs_event:
+    if table.needs_direction:
         return Effects(*np.full((2, table.shape[2]), math.nan))
     if table.sampling is None:
         return measure.of_each_stratum(table.counts)

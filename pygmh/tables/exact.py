@@ -11,7 +11,7 @@ from pygmh._base import limits
 from pygmh._base.arrays import Floats
 from pygmh._base.errors import require_probability
 from pygmh.tables.build.any_form import require_whole_counts
-from pygmh.tables.build.direction import direction, why_event_is_needed
+from pygmh.tables.build.direction import direction, why_direction_is_needed
 from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.reasons import why_no_information
 from pygmh.tables.results import TidyResult, size_entries
@@ -169,8 +169,8 @@ def exact_test(table: LabelledTable, alternative: str) -> ExactResult:
         pvalue = null.tail(alternative, total.observed)
 
     pvalue = min(pvalue, 1.0)
-    if table.needs_event:
-        reason = f"the odds ratio is {why_event_is_needed(table)}"
+    if table.needs_direction:
+        reason = f"the odds ratio is {why_direction_is_needed(table)}"
         return ExactResult(table, total.observed, pvalue, math.nan, alternative, words, reason)
 
     # At either end of the support no finite odds ratio has the observed sum as its mean.

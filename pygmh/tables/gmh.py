@@ -100,6 +100,7 @@ def gmh_test(
         >>> arthritis = [[[19, 7, 6], [6, 5, 16]], [[10, 0, 1], [7, 2, 5]]]
         >>> pygmh.gmh_test(arthritis, "row_means")
         Row mean scores differ: statistic 14.6319, df 1, p 0.0001
+          (2 × 3 in 2 strata)
     """
     require_choice("hypothesis", hypothesis, HYPOTHESES)
     checked = as_table(table, allows_design=True)

@@ -63,6 +63,8 @@ class LabelledTable:
     """The sampling design, if there is one. The counts are then sums of sampling weights."""
     needs_event: bool = False
     """Whether column 1 is a level such as 0 or "no", which only sorting put first."""
+    needs_treatment: bool = False
+    """The same of row 1."""
     control: int | None = None
     """Among more than two rows, the position of the one that each other is compared with."""
     remarks: tuple[str, ...] = ()
@@ -85,6 +87,10 @@ class LabelledTable:
     def people(self) -> Floats:
         """How many people each cell has, whatever they weigh."""
         return self.counts if self.sampling is None else self.sampling.people
+
+    @property
+    def needs_direction(self) -> bool:
+        return self.needs_event or self.needs_treatment
 
     @property
     def shape(self) -> tuple[int, ...]:

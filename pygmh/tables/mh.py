@@ -1,13 +1,14 @@
 """The Mantel-Haenszel test of stratified 2 x 2 tables."""
 
 import math
+from collections.abc import Hashable
 from typing import Any, Literal, overload
 
 import numpy as np
 
 from pygmh._base.errors import InputError, require_choice
 from pygmh.tables.build.any_form import TableLike, as_table, as_two_by_two
-from pygmh.tables.build.direction import directed, why_event_is_needed
+from pygmh.tables.build.direction import directed, direction, why_direction_is_needed
 from pygmh.tables.exact import ExactResult, exact_test
 from pygmh.tables.kernels.effects import first_cell_deviations
 from pygmh.tables.kernels.quadratic import ALTERNATIVES, chi_square_pvalue, normal_pvalue
@@ -24,6 +25,8 @@ def mh_test(
     exact: Literal[False] = ...,
     alternative: str = ...,
     event: Any = ...,
+    treatment: Hashable | None = ...,
+    control: Hashable | None = ...,
 ) -> ChiSquareResult: ...
 @overload
 def mh_test(
@@ -33,6 +36,8 @@ def mh_test(
     exact: Literal[True],
     alternative: str = ...,
     event: Any = ...,
+    treatment: Hashable | None = ...,
+    control: Hashable | None = ...,
 ) -> ExactResult: ...
 def mh_test(
     table: TableLike,
@@ -41,6 +46,8 @@ def mh_test(
     exact: bool = False,
     alternative: str = "two-sided",
     event: Any = None,
+    treatment: Hashable | None = None,
+    control: Hashable | None = None,
 ) -> ChiSquareResult | ExactResult:
     """Test that the common odds ratio of stratified 2 x 2 tables is 1.
 
@@ -54,19 +61,25 @@ def mh_test(
             the conditional `estimate` and an exact `confidence_interval()`.
         alternative: `"two-sided"`, or that the odds ratio is `"less"` or `"greater"` than 1.
         event: The level or levels that count as the event, if that is not column 1.
+        treatment: The row level in the numerator of the odds ratio, if that is not row 1.
+        control: The row level in the denominator. Among more than two rows, give both.
 
     Returns:
         The `statistic` and `pvalue`. If the test is undefined they are NaN, and `reason` says why.
+        A one-sided test has the `direction` of its odds ratio.
 
     Examples:
         >>> import pygmh
         >>> pygmh.mh_test([[[16, 11], [5, 20]], [[12, 16], [7, 19]]], correction=False)
         Cochran-Mantel-Haenszel test: statistic 8.30517, df 1, p 0.0040
+          (2 × 2 in 2 strata)
     """
     require_choice("alternative", alternative, ALTERNATIVES)
-    checked = as_two_by_two(directed(as_table(table, "mh_test"), event), "mh_test")
-    if checked.needs_event and alternative != "two-sided":
-        raise InputError(f"A one-sided test is {why_event_is_needed(checked)}.")
+    checked = as_two_by_two(
+        directed(as_table(table, "mh_test"), event, treatment, control), "mh_test"
+    )
+    if checked.needs_direction and alternative != "two-sided":
+        raise InputError(f"A one-sided test is {why_direction_is_needed(checked)}.")
     if exact:
         return exact_test(checked, alternative)
     measure = "mh_corrected" if correction else "mh"
@@ -76,10 +89,18 @@ def mh_test(
     deviations = first_cell_deviations(TableStack.of(checked))
     statistic = deviations.chi_square(correction).item()
     if alternative == "two-sided":
+        words = ""
         pvalue = float(chi_square_pvalue(statistic, 1))
     else:
         pvalue = normal_pvalue(np.sign(deviations.total[0]) * math.sqrt(statistic), alternative)
         label += f", odds ratio {alternative} than 1"
+        words = direction(checked, "odds", "divided by")
     return ChiSquareResult(
-        table=checked, measure=measure, label=label, statistic=statistic, df=1, pvalue=pvalue
+        table=checked,
+        measure=measure,
+        label=label,
+        statistic=statistic,
+        df=1,
+        pvalue=pvalue,
+        direction=words,
     )

@@ -45,8 +45,8 @@ _CALLS: dict[str, Callable[..., Any]] = {
 
 class Quantities:
     def __init__(self, table: TableLike) -> None:
-        # Other programs take column 1 as the event, whatever its label.
-        self.table = replace(as_table(table), needs_event=False)
+        # Other programs take row 1 as the treatment and column 1 as the event, whatever the label.
+        self.table = replace(as_table(table), needs_event=False, needs_treatment=False)
         self._results: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> float:

@@ -16,7 +16,7 @@ from pygmh.tables.labelled import LabelledTable
 
 TIDY_COLUMNS = """
     measure label statistic df pvalue pvalue_se estimate low high confidence_level direction note
-    standard_error events n n_used by treatment control
+    standard_error events n n_used by treatment control nominal_pvalue
 """.split()
 TEXT_COLUMNS = ("measure", "label", "direction", "note", "by", "treatment", "control")
 COUNT_COLUMNS = ("events", "n", "n_used")
@@ -25,6 +25,8 @@ NO_INFORMATION = "no stratum has people in two rows and two columns that the tes
 
 
 class TidyResult(ABC):
+    table: LabelledTable
+
     @abstractmethod
     def tidy_row(self, confidence_level: float = 0.95) -> dict[str, Any]:
         """The entries of `TIDY_COLUMNS` that apply to this result."""
@@ -40,6 +42,8 @@ class TidyResult(ABC):
             degrees = f", df {row['df']}" if row.get("df") else ""
             pvalue = text.pvalue(row["pvalue"]) or "withheld"
             figures.append(f"statistic {row['statistic']:.6g}{degrees}, p {pvalue}")
+            if math.isnan(row["pvalue"]) and "nominal_pvalue" in row:
+                figures.append(f"nominal p {text.pvalue(row['nominal_pvalue'])}")
         if "pvalue_se" in row and figures:
             figures.append(f"standard error of p {row['pvalue_se']:.2g}")
         if not math.isnan(row.get("estimate", math.nan)):
@@ -48,6 +52,9 @@ class TidyResult(ABC):
             figures.append(f"95% interval {row['low']:.6g} to {row['high']:.6g}")
         lines = [f"{row['label']}: {', '.join(figures) or 'undefined'}"]
         lines += [f"  ({row[remark]})" for remark in ("direction", "note") if row.get(remark)]
+        # An array of strata is easily given in the wrong order.
+        rows, columns, strata = self.table.shape
+        lines.append(f"  ({rows} × {columns} in {text.counted(strata, 'stratum', 'strata')})")
         return "\n".join(textwrap.fill(line, text.WIDTH, subsequent_indent="  ") for line in lines)
 
 
@@ -62,11 +69,14 @@ class ChiSquareResult(TidyResult):
     df: int
     pvalue: float
     reason: str = ""
+    direction: str = ""
+    """For a one-sided test, what is compared with what."""
 
     def tidy_row(self, confidence_level: float = 0.95) -> dict[str, Any]:
         names = ("measure", "label", "statistic", "df", "pvalue")
         sizes = size_entries(self.table, self.table.informative_strata)
-        return {name: getattr(self, name) for name in names} | sizes | {"note": self.reason}
+        words = {"note": self.reason} | ({"direction": self.direction} if self.direction else {})
+        return {name: getattr(self, name) for name in names} | sizes | words
 
 
 def undefined_test(measure: str, label: str, reason: str, table: LabelledTable) -> ChiSquareResult:

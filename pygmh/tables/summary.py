@@ -40,7 +40,8 @@ class TableSummary:
             each.by_stratum.assign(by=each.by, treatment=each.rows[0].get("treatment", ""))
             for each in self.analyses
         ]
-        return pd.concat([x for x in frames if len(x)] or frames[:1], ignore_index=True)
+        whole = pd.concat([x for x in frames if len(x)] or frames[:1], ignore_index=True)
+        return whole[[*whole.columns.drop("direction"), "direction"]]
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each test and estimate, with fixed column names."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pygmh._base import text
 from pygmh.tables.analysis import Analysis, Row
-from pygmh.tables.build.direction import why_event_is_needed
+from pygmh.tables.build.direction import why_direction_is_needed
 from pygmh.tables.reasons import why_no_information
 
 _STRATA_SHOWN = 20
@@ -72,16 +72,29 @@ def _section(analysis: Analysis) -> Section:
     blocks = [_arms(arms)] if arms and not analysis.is_pair_of_many else []
     if tests:
         blocks.append(_tests(tests))
-    if estimates and not analysis.table.needs_event:
+    if estimates and not analysis.table.needs_direction:
         blocks += [_estimates(estimates), *_strata(analysis)]
     labels: dict[str, list[str]] = {}
     for row in rows:
         if row.get("note"):
             labels.setdefault(row["note"], []).append(row["label"])
     notes = [f"{_subject(names, analysis, note)}: {note}" for note, names in labels.items()]
+    notes += filter(None, map(_remark, tests))
     if nothing:
         notes.insert(0, f"The Cochran-Mantel-Haenszel tests are undefined ({nothing}).")
     return Section(analysis.heading, [*analysis.table.describe(), *analysis.scoring], blocks, notes)
+
+
+def _remark(test: Row) -> str:
+    """What a test's line has no room for."""
+    if math.isnan(test["statistic"]):
+        return ""
+    if test["measure"].endswith("_margin"):
+        return f"{test['label']}: the difference is {test['direction']}"
+    if "nominal_pvalue" in test and math.isnan(test["pvalue"]):
+        nominal = text.pvalue(test["nominal_pvalue"])
+        return f"{test['label']}: the nominal p-value, which other programs print, is {nominal}"
+    return ""
 
 
 def _shows_a_result(row: Row) -> bool:
@@ -92,7 +105,7 @@ def _shows_a_result(row: Row) -> bool:
 
 
 def _subject(labels: Sequence[str], analysis: Analysis, note: str) -> str:
-    if analysis.table.needs_event and note.startswith("withheld"):
+    if analysis.table.needs_direction and note.startswith("withheld"):
         return "Ratios and differences"
     return "; ".join(labels)
 
@@ -164,7 +177,7 @@ def _overview(analyses: Sequence[Analysis]) -> list[Section]:
     omitted = []
     for analysis in analyses:
         table, found = analysis.table, {row["measure"]: row for row in analysis.rows}
-        if "risk_difference" in found and "risk_row_1" in found:
+        if "risk_difference" in found and not table.needs_direction:
             share, test = "%", "the Cochran-Mantel-Haenszel test"
             if table.sampling is not None:
                 share, test = "weighted %", "the design-based test"
@@ -172,8 +185,11 @@ def _overview(analyses: Sequence[Analysis]) -> list[Section]:
             sizes = [_fraction(found[f"risk_row_{row}"]) for row in (1, 2)]
             estimate = found.get("risk_difference_mn", found["risk_difference"])
             result = _MainResult(analysis, sizes, estimate, found["general"])
-        elif "mann_whitney" in found:
-            kind = "N", "probability", "van Elteren's test"
+        elif "mann_whitney" in found and not table.needs_direction:
+            chance = found["mann_whitney"]["direction"].rpartition(
+                f" for {table.rows.describe(0)} than "
+            )[0]
+            kind = f"N, and {chance}", "probability", "van Elteren's test"
             sizes = [f"{people:,.15g}" for people in table.people_by(0)]
             result = _MainResult(analysis, sizes, found["mann_whitney"], found["van_elteren"])
         else:
@@ -188,8 +204,8 @@ def _overview(analyses: Sequence[Analysis]) -> list[Section]:
 
 
 def _why_omitted(analysis: Analysis) -> str:
-    if analysis.table.needs_event:
-        return why_event_is_needed(analysis.table)
+    if analysis.table.needs_direction:
+        return why_direction_is_needed(analysis.table)
     nothing = why_no_information(analysis.table)
     return nothing or "it has no difference or probability, so see its tests below"
 

@@ -42,7 +42,7 @@ def as_two_by_two(table: TableLike, function: str, *, allows_design: bool = Fals
         return checked
     if rows > 2 or columns > 2:
         names = "treatment and control" if rows > 2 else "event"
-        remedy = f"Give stratified_table the {names}, or use gmh_test for larger tables."
+        remedy = f"Name the {names}, or use gmh_test for larger tables."
     elif rows == 2:
         remedy = "Only one response occurs. Name the event, even if nobody had it."
     else:

@@ -13,13 +13,13 @@ from pygmh._base.errors import InputError
 from pygmh._base.labels import blanks_by_reason, positions_of, refuse_lookalikes
 from pygmh.survey.design import SamplingDesign, design_for
 from pygmh.tables.build.absent_events import EventCoding
-from pygmh.tables.build.direction import ANOTHER_ARM, directed, refuse_reference
-from pygmh.tables.build.events import (
-    event_levels,
-    refuse_no_as_event,
-    starts_with_absence,
-    with_event,
+from pygmh.tables.build.direction import (
+    ANOTHER_ARM,
+    directed,
+    marked_if_undirected,
+    refuse_reference,
 )
+from pygmh.tables.build.events import event_levels, refuse_no_as_event, with_event
 from pygmh.tables.build.regroup import tabulated
 from pygmh.tables.build.selection import Where, refuse_repeated_subjects, selected_rows
 from pygmh.tables.build.variables import Variable, counts_in, crossings
@@ -155,9 +155,8 @@ class _Counter:
         if self.design is not None:
             members[rows] = True
         table = replace(
-            tabulated(entries, axes, self.design, members),
+            marked_if_undirected(tabulated(entries, axes, self.design, members)),
             left_out=left_out,
-            needs_event=starts_with_absence(columns.levels),
             remarks=(*self.remarks, *self._blanks_counted(rows)),
         )
         if self.coding is not None:

@@ -13,7 +13,7 @@ import pandas as pd
 from pygmh._base.arrays import Floats
 from pygmh._base.errors import InputError
 from pygmh.tables.build.arrays import checked_counts
-from pygmh.tables.build.events import starts_with_absence
+from pygmh.tables.build.direction import marked_if_undirected
 from pygmh.tables.labelled import Axis, LabelledTable
 
 
@@ -58,7 +58,7 @@ def from_dimensions(
         crossings = itertools.product(*(axis.levels for axis in others))
         strata = Axis(", ".join(axis.name for axis in others), tuple(crossings))
     cells = checked_counts(counts.reshape(*counts.shape[:2], len(strata.levels)), False)
-    return LabelledTable(cells, rows, columns, strata, left_out)
+    return marked_if_undirected(LabelledTable(cells, rows, columns, strata, left_out))
 
 
 def from_crosstabs(frames: Sequence[pd.DataFrame]) -> LabelledTable:
@@ -87,9 +87,13 @@ def from_crosstabs(frames: Sequence[pd.DataFrame]) -> LabelledTable:
     names = [str(first[0].name or "row"), str(first[1].name or "column"), "stratum"]
     labels = [list(rows), list(columns)]
     table = from_dimensions(counts, names, [*labels, range(1, len(frames) + 1)], [*orders, None])
-    # pandas' default labels 0 and 1 are positions, not an outcome.
-    has_labels = first[1].name is not None or not isinstance(first[1], pd.RangeIndex)
-    return replace(table, needs_event=has_labels and starts_with_absence(table.columns.levels))
+    # pandas' default labels 0 and 1 are positions, not an exposure or an outcome.
+    has_labels = [axis.name is not None or not isinstance(axis, pd.RangeIndex) for axis in first]
+    return replace(
+        table,
+        needs_treatment=table.needs_treatment and has_labels[0],
+        needs_event=table.needs_event and has_labels[1],
+    )
 
 
 def all_are(kind: Any, levels: Sequence[Hashable]) -> bool:

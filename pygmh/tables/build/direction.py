@@ -1,11 +1,12 @@
 """What is compared with what: the treatment, the control and the event."""
 
+import shlex
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 from pygmh._base.errors import InputError
-from pygmh._base.labels import position_of
+from pygmh._base.labels import position_of, spelling
 from pygmh._base.text import listing
 from pygmh.tables.build.events import event_levels, starts_with_absence, with_event
 from pygmh.tables.build.regroup import with_levels, without_empty_levels
@@ -27,6 +28,7 @@ def directed(
         table = with_event(table, event_levels(event, columns.levels, (), columns.name))
     if treatment is None and control is None:
         return table
+    table = replace(table, needs_treatment=False)
     name, levels = repr(table.rows.name), table.rows.levels
     first, second = (
         None if level is None else position_of(level, levels, role, name)
@@ -48,6 +50,15 @@ def directed(
     pair = two_arms(table, first, second)
     others = float(table.people_by(ROW).sum() - pair.people_by(ROW).sum())
     return replace(pair, left_out={**table.left_out, ANOTHER_ARM: others}) if others else pair
+
+
+def marked_if_undirected(table: LabelledTable) -> LabelledTable:
+    """Mark each side whose first level, such as 0 or "no", is the lack of its second."""
+    return replace(
+        table,
+        needs_event=starts_with_absence(table.columns.levels),
+        needs_treatment=starts_with_absence(table.rows.levels),
+    )
 
 
 def refuse_reference(reference: object) -> None:
@@ -76,9 +87,26 @@ def direction(table: LabelledTable, quantity: str, operation: str) -> str:
     return f"the {quantity} of {event} for {first}, {operation} the {quantity} for {second}"
 
 
-def why_event_is_needed(table: LabelledTable) -> str:
-    absent, present = table.columns.levels
+def why_direction_is_needed(table: LabelledTable) -> str:
+    """One message for both sides: naming only one of them would invert every ratio."""
+    sides = [
+        ("event", table.columns, table.needs_event),
+        ("treatment", table.rows, table.needs_treatment),
+    ]
+    unnamed = {role: axis for role, axis, is_needed in sides if is_needed}
+    roles = listing([f"the {role}" for role in unnamed])
+    firsts = listing([axis.describe(0) for axis in unnamed.values()])
+    verb, sort = ("are", "sort") if len(unnamed) > 1 else ("is", "sorts")
+    keywords = ", ".join(f"{role}={axis.levels[1]!r}" for role, axis in unnamed.items())
+    options = " ".join(
+        f"--{role} {shlex.quote(spelling(axis.levels[1]))}" for role, axis in unnamed.items()
+    )
+    aims = []
+    if table.needs_event:
+        aims.append(f"for the risk of {table.columns.describe(1)}")
+    if table.needs_treatment:
+        aims.append(f"to compare {table.rows.describe(1)} with {table.rows.describe(0)}")
     return (
-        f"withheld until the event is named, since {absent} only sorts first: give "
-        f"event={present!r} (--event {present}) for the risk of {table.columns.describe(1)}"
+        f"withheld until {roles} {verb} named, since {firsts} only {sort} first: give "
+        f"{keywords} ({options}) {listing(aims)}"
     )

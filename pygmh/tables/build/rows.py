@@ -64,7 +64,8 @@ def stratified_table(
 
     Notes:
         Levels are sorted. Where that puts a level such as 0, "no" or False first, ratios and
-        differences are withheld until `event` is given.
+        differences are withheld: for the columns until `event` is given, and for the rows until
+        `treatment` or `control` is.
 
     Examples:
         >>> import pandas as pd, pygmh

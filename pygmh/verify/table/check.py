@@ -25,7 +25,7 @@ from pygmh.verify.weighted.table import stored_results
 
 _BLANK_ROW: Row = {"label": UNCHECKED, "note": UNCHECKED} | dict.fromkeys(
     "statistic df pvalue pvalue_se estimate low high confidence_level direction standard_error "
-    "events treatment control".split(),
+    "events treatment control nominal_pvalue".split(),
     "",
 )
 _STANDARD_ERRORS_ALLOWED = 5
@@ -86,6 +86,7 @@ def _stored_tables(folder: Path, record: TableRecord) -> list[Table]:
             names=table.strata.levels,
             strata=cells,
             needs_event=table.needs_event,
+            needs_treatment=table.needs_treatment,
             control=None if table.control is None else table.control - 1,
         )
         for table, cells in zip(record.tables, strata, strict=True)
@@ -126,6 +127,11 @@ def _check_numbers(
 ) -> None:
     rows = [_BLANK_ROW | row for each in results for row in each.rows()]
     strata = [row for each in results for row in each.by_stratum()]
+    if record.version == 2:
+        for row in rows:
+            del row["nominal_pvalue"]
+        for row in strata:
+            del row["direction"]
     verdict.check(
         f"every number and direction in the {len(rows):,} rows of {RESULTS}, recomputed from "
         f"{WEIGHTS if record.design else names.COUNTS} by a second implementation",

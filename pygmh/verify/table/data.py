@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ def data_problems(
 ) -> Iterator[str]:
     file = read_table_file(path, TableSource.checked(record.source.model_dump()))
     built = file.tables()
+    if record.version == 2:  # It took rows of 0/1 or no/yes in their sorted order.
+        built = {by: replace(table, needs_treatment=False) for by, table in built.items()}
     if [recorded_table(by, table) for by, table in built.items()] != record.tables:
         yield "the file does not give the record's levels, scores, or counts of people left out"
         return

@@ -54,8 +54,9 @@ def breslow_day(strata: Sequence[Four], tarone: bool) -> Row:
             total -= Decimal(sum(excesses)) ** 2 / sum(variances)
     statistic, df = max(float(total), 0), len(strata) - 1
     is_thin = sum(1 / (sum(stratum) - 1) for stratum in strata) > 0.2 * math.sqrt(2 * df)
-    pvalue = math.nan if is_thin else survival(statistic, df)
-    return {"statistic": statistic, "df": df, "pvalue": pvalue}
+    nominal = survival(statistic, df)
+    pvalue = math.nan if is_thin else nominal
+    return {"statistic": statistic, "df": df, "pvalue": pvalue, "nominal_pvalue": nominal}
 
 
 def exact(strata: Sequence[Four], first_cells: Fraction, level: float) -> Row:

@@ -63,7 +63,8 @@ class Results:
         for measure in ("odds_ratio", "risk_ratio", "risk_difference"):
             for stratum, name in enumerate(self.table.names):
                 row = self._only(stratum)._common(measure)
-                figures = {key: row[key] for key in ("measure", "n", "estimate", "low", "high")}
+                keys = ("measure", "n", "estimate", "low", "high", "direction")
+                figures = {key: row[key] for key in keys}
                 yield shared | figures | {"stratum": name}
 
     def _only(self, stratum: int) -> "Results":
@@ -84,7 +85,7 @@ class Results:
         return {"measure": measure, "by": self.table.by} | arms | sizes | figures
 
     def _estimate(self, measure: str, used: Sequence[Stratum], effect: Effect) -> Row:
-        estimate, error = UNDEFINED if self.table.needs_event else effect
+        estimate, error = UNDEFINED if self.table.is_withheld else effect
         level = self.settings["confidence_level"]
         reach = self.quantile * error if error > 0 else math.nan
         if math.isnan(reach):
@@ -145,7 +146,7 @@ class Results:
             first_cells = Fraction(sum(a for a, _, _, _ in fours(self.table.strata)))
             row = self._estimate("exact", used, UNDEFINED)
             row |= conditional.exact(cells, first_cells, level)
-            withheld = ("estimate", "low", "high") if self.table.needs_event else ()
+            withheld = ("estimate", "low", "high") if self.table.is_withheld else ()
             yield row | dict.fromkeys(withheld, math.nan)
         for measure in ("odds_ratio", "risk_ratio"):
             yield from (self._common(measure), self._logit(measure))
@@ -169,7 +170,7 @@ class Results:
 
     def _differences(self) -> Iterator[Row]:
         used, wald = self.table.compared, self._common("risk_difference")
-        cells = [] if self.table.needs_event else fours(used)
+        cells = [] if self.table.is_withheld else fours(used)
         yield wald
         estimates = [wald]
         for method in dict.fromkeys(["mn", *self.settings["intervals"]]):

@@ -46,7 +46,12 @@ class Table:
     """Of the strata."""
     strata: Sequence[Stratum]
     needs_event: bool
+    needs_treatment: bool
     control: int | None
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.needs_event or self.needs_treatment
 
     @property
     def compared(self) -> list[Stratum]:
