@@ -28,6 +28,10 @@ def means(data):
     return data.filter(like="Q").mean().round(2)
 
 
+def deviations(data):
+    return data.filter(like="Q").std().round(3)
+
+
 def wordings(data):
     return pd.DataFrame([[f"How was {name}?\nPlease tick" for name in data]], columns=data.columns)
 
@@ -40,19 +44,25 @@ ABOVE = {
     "Qualtrics": (lambda d: [wordings(d), imports(d)], "labels or units: lines 2 and 25"),
     "wordings": (lambda d: [wordings(d)], "labels or units: line 2"),
     "units": (lambda d: [row(d, "", "", "points")], "labels or units: line 2"),
-    "most points": (lambda d: [row(d, "Points Possible", "", 1)], "summaries: line 2"),
 }
 BELOW = {
     "total": (lambda d: [row(d, "Total", "", d.filter(like="Q").sum())], "summaries: line 122"),
     "total as a group": (lambda d: [row(d, "", "All", d.filter(like="Q").sum())], "line 122"),
     "means without a name": (lambda d: [row(d, "", "", means(d))], "summaries: line 122"),
-    "percentages": (lambda d: [row(d, "Average", "", "67%")], "summaries: line 122"),
-    "a group's means": (lambda d: [row(d, "Mean", "North", means(d))], "summaries: line 122"),
+    "percentages": (lambda d: [row(d, "Average", "", "67%")], "line 122"),
+    "a group's means": (
+        lambda d: [row(d, "Mean", "North", means(d[d["group"] == "North"]))],
+        "summaries: line 122",
+    ),
     "several": (
-        lambda d: [row(d, "Mean", "", means(d)), row(d, "Min", "", 0), row(d, "N", "", 120)],
+        lambda d: [
+            row(d, "Mean", "", means(d)),
+            row(d, "SD", "SD", deviations(d)),
+            row(d, "N", "Count", 120),
+        ],
         "summaries: lines 122, 123 and 124",
     ),
-    "a source": (lambda d: [row(d, "Source: spring sitting", "", "")], "a note: line 122"),
+    "a source": (lambda d: [row(d, "Source: spring sitting", "", "")], "notes: line 122"),
 }
 
 
@@ -64,6 +74,7 @@ def test_rows_that_are_no_people(name, data):
     form = form_of("sitting.csv", text(whole))
     assert values(form) == written(data)
     assert notice in form.notices[0]
+    assert sum(form.set_aside.values()) == len(whole) - len(data)
 
 
 def test_one_word_under_every_column_is_no_person():
@@ -98,6 +109,10 @@ def test_the_end_of_a_long_file_and_of_a_worksheet():
         (9999, "N", 1),
         (9999, "", ""),
         ("", "Elsewhere", 1),
+        ("Total", "North", 1),
+        ("Average", "", 1),
+        (9999, "Total hip", 1),
+        (9999, "Overall survival", 0),
     ],
 )
 def test_an_odd_person_at_either_end_is_kept(first, group, answer, data):
@@ -116,10 +131,38 @@ def test_a_row_that_is_unclear_is_named_and_can_go_either_way(data):
         assert read("sitting.csv", keep_lines=kept)["group"][-1] == "Average"
 
 
-def test_means_without_a_name_never_become_the_levels_of_a_table():
-    Path("trial.csv").write_text("arm,cured\n" + "1,0\n2,1\n1,1\n2,0\n" * 5 + "1.5,0.5\n")
-    with pytest.raises(InputError, match="Line 22 "):
+def test_numbers_that_are_not_the_means_are_no_proof(data):
+    wrong = row(data, "Mean", "North", (means(data) + 0.2).round(2))
+    with pytest.raises(InputError, match=r"Line 122 .*--drop-lines 122"):
+        read("sitting.csv", text(pd.concat([data.astype(object), wrong])))
+    assert read("sitting.csv", drop_lines=122) == written(data)
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [("1.5,0.5", 20), ("Total,10", 20), ("Everybody,10", 20), ("3,10.5", 21), ("1,17", 21)],
+)
+def test_a_summary_of_two_columns_is_no_level_of_a_table(last, rows):
+    Path("trial.csv").write_text("arm,cured\n" + "1,0\n2,1\n1,1\n2,0\n" * 5 + last)
+    assert len(read_data(Path("trial.csv"), Reading(), ["arm", "cured"]).columns) == rows
+
+
+@pytest.mark.parametrize("last", ["1.7,0.3", "Total,12", "Total,", "C,ND"])
+def test_what_could_be_a_level_of_a_table_is_never_set_aside(last):
+    Path("trial.csv").write_text("arm,cured\n" + "1,0\n2,1\n1,1\n2,0\n" * 5 + last)
+    with pytest.raises(InputError, match="--keep-lines 22"):
         read_data(Path("trial.csv"), Reading(), ["arm", "cured"])
+
+
+def test_dropped_rows_are_counted_but_not_titles_or_empty_lines(data):
+    whole = pd.concat([wordings(data), data.astype(object)])
+    form = form_of("sitting.csv", "A title\n" + text(whole) + ",,\n", drop_lines="1,3-27,146")
+    assert (len(form.people), form.set_aside) == (118, {"lines dropped on request": 3})
+    whole.to_excel("sitting.xlsx", index=False, startrow=1)
+    form = form_of("sitting.xlsx", drop_lines="1,9-10")
+    assert form.set_aside == {"lines dropped on request": 2, "labels or units": 1}
+    form = form_of("a.dat", "N1\nS0\nN0\n\nS1\n", fields="group:1,Q1:2", drop_lines="3-4")
+    assert form.set_aside == {"lines dropped on request": 1}
 
 
 def test_the_manuals_example():
@@ -133,34 +176,3 @@ def test_the_manuals_example():
 def test_a_version_1_run_took_every_row(data):
     content = text(pd.concat([data.astype(object), row(data, "Source: us", "", "")]))
     assert len(form_of("sitting.csv", content, version=1).people) == 121
-
-
-COUNTS = "arm,cured,n\nA,yes,12\nA,no,8\nB,yes,5\nB,no,15\n"
-
-
-def counted(content):
-    Path("counts.csv").write_text(content)
-    data = read_data(Path("counts.csv"), Reading(), ["arm", "cured", "n"], counts="n")
-    return text(data.columns)
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        COUNTS + "Total,,40\n",
-        COUNTS + "Total,yes,17\nTotal,no,23\n",
-        COUNTS + "Combined,yes,17\nCombined,no,23\n",
-        COUNTS.replace("B,yes", "A,Sum,20\nB,yes")
-        + "B,Sum,20\nSum,yes,17\nSum,no,23\nSum,Sum,40\n",
-        COUNTS.replace("n\n", "n\nTreatment,Outcome,(people)\n", 1),
-    ],
-)
-def test_the_margins_of_counted_rows(content):
-    assert counted(content) == COUNTS
-
-
-def test_an_arm_may_be_called_total():
-    arms = COUNTS.replace("A", "Partial").replace("B", "Total")
-    assert counted(arms.replace("15", "16")) == arms.replace("15", "16")
-    with pytest.raises(InputError, match="--keep-lines 4,5"):
-        counted(arms)

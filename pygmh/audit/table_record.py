@@ -134,6 +134,8 @@ class TableRecord(Schema):
     settings: RecordedTableSettings
     design: RecordedDesign | None = None
     notices: Texts
+    set_aside: dict[str, int] = Field(default_factory=dict)
+    """The file's rows that were not read as data, by reason. Version 2 has them only in notices."""
     tables: list[RecordedTable] = Field(min_length=1)
 
     def files_for_r(self) -> dict[str, bytes]:

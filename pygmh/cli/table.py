@@ -88,7 +88,8 @@ def _show(run: "TableRun", output_format: Format) -> None:
         show(run.summary)
         return
     results = run.summary.to_frame()
-    left_out = {part: table.left_out for part, table in run.tables.items()}
+    aside = {f"rows set aside as {reason}": rows for reason, rows in run.file.set_aside.items()}
+    left_out = {part: {**aside, **table.left_out} for part, table in run.tables.items()}
     content = {
         "results": results,
         "by_stratum": run.summary.by_stratum,

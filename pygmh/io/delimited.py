@@ -6,6 +6,7 @@ import re
 import statistics
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from pygmh.io.grid import (
     no_data,
     refuse_repeated_header,
 )
-from pygmh.io.non_people import ROWS_COMPARED, set_aside
+from pygmh.io.non_people import ROWS_COMPARED, read_people, with_dropped_rows
 from pygmh.io.request import Data, Request
 from pygmh.io.text_body import Body, LongQuotationError
 from pygmh.io.text_columns import columns_from_pieces, columns_from_stream
@@ -43,7 +44,7 @@ def read_delimited(path: Path, request: Request) -> Data:
     request.takes_only(
         "delimited text", "encoding", "delimiter", "header_row", "drop_lines", "keep_lines"
     )
-    content, encoding = text_lines.read_text(path, request)
+    content, encoding, dropped = text_lines.read_text(path, request)
     _, delimiter, header = _find_layout(content, request)
     remedy = "; if its columns run together, give delimiter (--delimiter), or fields (--fields)"
     on_encoding = text_lines.encoding_notice(encoding, request)
@@ -52,18 +53,24 @@ def read_delimited(path: Path, request: Request) -> Data:
     content = _without_empty_rows(content, delimiter)
     lines = text_lines.line_count(content)
     sample = _rows_at_the_ends(content, lines, delimiter, header, request)
-    aside, notices = set_aside(header.cells, positions, sample, request)
-    for line in aside:  # People within a quotation would pass for a note.
-        _refuse_stray_quote(line, delimiter, len(header.cells), request.file)
-    content = text_lines.without_lines(content, [range(x.number, x.last + 1) for x in aside])
-    widths = [len(line.cells) for line in sample if line not in aside]
-    if not widths:
-        raise no_data(request.file)
-    columns = _body(content, lines, delimiter, header, statistics.mode(widths), positions, request)
-    body = text_lines.filled_rows(content, delimiter, request.file, header.last + 1)
-    refuse_repeated_header(columns, positions, header.cells, body, request.file)
-    notices = [*on_encoding, *notices]
-    return Data(columns, request.reading, tuple(notices), "," if delimiter == ";" else ".")
+
+    def read_without(aside: list[Line]) -> pd.DataFrame:
+        for line in aside:  # People within a quotation would pass for a note.
+            _refuse_stray_quote(line, delimiter, len(header.cells), request.file)
+        kept = text_lines.without_lines(content, [range(x.number, x.last + 1) for x in aside])
+        numbers = {line.number for line in aside}
+        widths = [len(line.cells) for line in sample if line.number not in numbers]
+        if not widths:
+            raise no_data(request.file)
+        columns = _body(kept, lines, delimiter, header, statistics.mode(widths), positions, request)
+        body = text_lines.filled_rows(kept, delimiter, request.file, header.last + 1)
+        refuse_repeated_header(columns, positions, header.cells, body, request.file)
+        return columns
+
+    data = read_people(header.cells, positions, sample, request, read_without)
+    data = with_dropped_rows(data, text_lines.count_rows(dropped, delimiter, header.last + 1))
+    decimal = "," if delimiter == ";" else "."
+    return replace(data, notices=(*on_encoding, *data.notices), decimal=decimal)
 
 
 def _find_layout(content: bytes, request: Request) -> _Layout:

@@ -11,7 +11,7 @@ from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh.io.grid import Row, frame_from_rows
-from pygmh.io.non_people import dropped_notice
+from pygmh.io.non_people import with_dropped_rows
 from pygmh.io.request import Data, Request
 from pygmh.io.text_lines import encoding_notice, read_text
 from pygmh.io.values import recoded
@@ -41,7 +41,7 @@ def read_fixed_width(path: Path, request: Request) -> Data:
     file = request.file
     names, spans = zip(*parse_fields(request.reading.fields or ""), strict=True)
     positions = replace(request, file="The list of fields").positions(names)
-    content, encoding = read_text(path, request)
+    content, encoding, dropped = read_text(path, request)
     lines = [line.rstrip("\r\x1a") for line in content.decode().split("\n")]
     start, answer_width = _control_section(lines, request)
     records = {n: line for n, line in enumerate(lines[start:], start=start + 1) if line.strip()}
@@ -73,10 +73,11 @@ def read_fixed_width(path: Path, request: Request) -> Data:
             ) from None
 
     columns = frame_from_rows(map(cells, records, records.values()), positions, file)
-    notices = [*encoding_notice(encoding, request), *dropped_notice(request)]
+    notices = encoding_notice(encoding, request)
     if in_bytes:
         notices.append("The fields were counted in bytes, not characters.")
-    return Data(columns, request.reading, tuple(notices), answer_width=answer_width)
+    data = Data(columns, request.reading, tuple(notices), answer_width=answer_width)
+    return with_dropped_rows(data, sum(n > start and bool(x.strip()) for n, x in dropped.items()))
 
 
 def _control_section(lines: Sequence[str], request: Request) -> tuple[int, int]:

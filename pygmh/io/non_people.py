@@ -1,48 +1,85 @@
 """Rows that are no people: labels and units under the header, and totals and notes at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
+
+import pandas as pd
 
 from pygmh._base.answers import MISSING_WORDS
 from pygmh._base.errors import InputError
 from pygmh._base.text import listing
 from pygmh.io.grid import Line, Row
-from pygmh.io.request import Request
+from pygmh.io.request import Data, Request
 from pygmh.io.row_kinds import Kind, kinds_at_the_ends
+from pygmh.io.totals import is_summary, margins
 
 ROWS_COMPARED = 200
 """The rows at each end of a file that show what its columns usually hold."""
 
 
-def set_aside(
-    header: Row, positions: dict[str, int], rows: Sequence[Line], request: Request
-) -> tuple[list[Line], list[str]]:
-    """The rows that are no people, and sentences that report them and the lines dropped.
+def read_people(
+    header: Row,
+    positions: dict[str, int],
+    rows: Sequence[Line],
+    request: Request,
+    read_without: Callable[[list[Line]], pd.DataFrame],
+) -> Data:
+    """The columns without the rows that are no people, and an account of those.
 
     The `rows` are not empty, and are `ROWS_COMPARED` from each end, or with counts all.
     """
     reading = request.reading
-    notices = dropped_notice(request)
-    if request.keeps_every_row or reading.keep_lines == "all":
-        return [], notices
-    required = {positions[name] for name in request.required}
+    if request.keeps_every_row or reading.keep_lines == "all" or not rows:
+        return Data(read_without([]), reading)
     rows = [line._replace(cells=[_text(cell) for cell in line.cells]) for line in rows]
+    required = {positions[name] for name in request.required}
     counts = None if request.counts is None else positions[request.counts]
-    kinds = kinds_at_the_ends([_text(cell) for cell in header], rows, required, counts)
-    kinds = {number: kind for number, kind in sorted(kinds.items()) if not reading.keeps(number)}
-    found = {kind: [x for x in rows if kinds.get(x.number) is kind] for kind in Kind}
-    if unclear := found.pop(Kind.UNCLEAR):
+    judge = request.row_kinds or _row_kinds
+    kinds = judge([_text(cell) for cell in header], rows, required, counts)
+    aside = [line for line in rows if line.number in kinds and not reading.keeps(line.number)]
+    if counts is not None and (unclear := [x for x in aside if kinds[x.number] is Kind.UNCLEAR]):
         raise _unclear(unclear, request)
-    for kind, lines in found.items():
-        if lines:
-            numbers = listing([line.number for line in lines], most=40)
-            notices.append(f"Set aside as {kind.value}: line{'s' if lines[1:] else ''} {numbers}.")
-    return [line for line in rows if line.number in kinds], notices
+    columns = read_without(aside)
+    found: dict[Kind, list[Line]] = {kind: [] for kind in Kind}
+    for line in aside:
+        kind = kinds[line.number]
+        if kind in (Kind.UNCLEAR, Kind.SUSPECT):
+            cells = {name: "".join(line.cells[i : i + 1]) for name, i in positions.items()}
+            kind = Kind.SUMMARY if is_summary(cells, columns, request.required) else kind
+        found[kind].append(line)
+    if unclear := found[Kind.UNCLEAR]:
+        raise _unclear(unclear, request)
+    if cleared := found.pop(Kind.SUSPECT):
+        del columns  # A large file is then not held twice.
+        columns = read_without([line for line in aside if line not in cleared])
+    lines = {kind.value: [x.number for x in each] for kind, each in found.items() if each}
+    notices = (
+        f"Set aside as {reason}: line{'s' if numbers[1:] else ''} {listing(numbers, most=40)}."
+        for reason, numbers in lines.items()
+    )
+    set_aside = {reason: len(numbers) for reason, numbers in lines.items()}
+    return Data(columns, reading, tuple(notices), set_aside=set_aside)
 
 
-def dropped_notice(request: Request) -> list[str]:
-    lines = request.reading.drop_lines
-    return [] if lines is None else [f"Lines set aside as asked: {lines}."]
+def with_dropped_rows(data: Data, rows: int) -> Data:
+    """The account with `drop_lines` in it, which took so many filled rows from under the header."""
+    if (lines := data.reading.drop_lines) is None:
+        return data
+    return replace(
+        data,
+        notices=(f"Lines set aside as asked: {lines}.", *data.notices),
+        set_aside={**({"lines dropped on request": rows} if rows else {}), **data.set_aside},
+    )
+
+
+def _row_kinds(
+    header: Row, rows: Sequence[Line], required: Collection[int], counts: int | None
+) -> dict[int, Kind]:
+    kinds = kinds_at_the_ends(header, rows, required, counts)
+    if counts is None:
+        return kinds
+    return margins(rows, set(required) - {counts}, counts) | kinds
 
 
 def _unclear(lines: Sequence[Line], request: Request) -> InputError:
@@ -50,9 +87,10 @@ def _unclear(lines: Sequence[Line], request: Request) -> InputError:
     drop = ",".join([*filter(None, [request.reading.drop_lines]), *spans])
     keep = ",".join([*filter(None, [request.reading.keep_lines]), *spans])
     shown = ", ".join(filter(None, lines[0].cells))
+    doubt = "labels or totals" if request.counts is None else "labels or the sum of other rows"
     return InputError(
-        f"Line {lines[0].number} of {request.file} looks like labels or totals, not data: "
-        f"{shown!r:.80}. If so, give drop_lines (--drop-lines {drop}); if it is data, give "
+        f"Line {lines[0].number} of {request.file} looks like {doubt}, but may be data: "
+        f"{shown!r:.80}. If it is no data, give drop_lines (--drop-lines {drop}); if it is, give "
         f"keep_lines (--keep-lines {keep})."
     )
 

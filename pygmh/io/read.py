@@ -25,7 +25,7 @@ from pygmh.io.options import Reading
 from pygmh.io.packed import DECOMPRESSORS, read_compressed, read_stream, read_zip
 from pygmh.io.parquet import read_parquet
 from pygmh.io.r_data import read_r_data
-from pygmh.io.request import Chooser, Data, Request, TrialEnded
+from pygmh.io.request import Chooser, Data, Request, RowKinds, TrialEnded
 from pygmh.io.statistical import read_statistical
 from pygmh.io.text_lines import filled_rows, read_text
 from pygmh.io.workbook import read_sheets, read_workbook
@@ -40,6 +40,7 @@ def read_data(
     counts: str | None = None,
     kept_codes: Callable[[str], Collection[str]] = lambda column: (),
     version: int = 3,
+    row_kinds: RowKinds | None = None,
 ) -> Data:
     """Read a file whose rows are people, their responses, or counts of people.
 
@@ -51,6 +52,7 @@ def read_data(
         counts: The required column that holds counts, by which margins are recognised.
         kept_codes: A column's codes that stay, though the file declares them missing.
         version: That of the run record whose reading is repeated.
+        row_kinds: The rules by which that run set rows aside, if they were others.
 
     Returns:
         The columns, without the rows that are no people, and an account of the reading.
@@ -64,6 +66,7 @@ def read_data(
         kept_codes=kept_codes,
         likely_encoding=WINDOWS_1252 if version == 1 else None,
         keeps_every_row=version == 1,
+        row_kinds=row_kinds,
         version=version,
     )
     require_input(path)
@@ -107,7 +110,7 @@ def read_cells(path: Path, likely_encoding: str | None) -> dict[str, list[list[l
     )
     kind = formats.format_of(path, request.file)
     if kind == formats.TEXT:
-        content, _ = read_text(path, request)
+        content, _, _ = read_text(path, request)
         sheets: dict[str, list[list[Row]]] = {
             "": [[x.cells for x in filled_rows(content, mark, request.file)] for mark in DELIMITERS]
         }

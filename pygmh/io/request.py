@@ -16,6 +16,8 @@ from pygmh.io.options import Reading
 Chooser: TypeAlias = Callable[[list[str]], list[str]]
 """Picks columns from those that a file has, and refuses a file that lacks some."""
 ValueLabels: TypeAlias = Mapping[str, Mapping[str, str]]
+RowKinds: TypeAlias = Callable[..., dict[int, Any]]
+"""Says by line which rows are no people, as `row_kinds.kinds_at_the_ends` does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Data:
     """For each required column that has them, a distinct name for each code."""
     answer_width: int = 1
     """The characters of one answer in an answer string."""
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    """How many of the file's rows are not in `columns`, by reason."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Request:
     """A column's codes that the user has given a meaning, though the file calls them missing."""
     likely_encoding: str | None = None
     keeps_every_row: bool = False
+    row_kinds: RowKinds | None = None
+    """An earlier release's rules, in place of this one's."""
     version: int = 3
     """That of the run record whose reading is repeated."""
 

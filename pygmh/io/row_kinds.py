@@ -1,31 +1,29 @@
-"""What a row is, judged by how its cells compare with the rest of their columns.
+"""What a row at either end of a file is, judged by how its cells compare with their columns.
 
-Cells are stripped text here, and a missing value is empty.
+A row is set aside here only if it cannot be data. One that looks like a total is left in doubt,
+for `totals.py` to prove. Cells are stripped text, and a missing value is empty.
 """
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from pygmh._base.answers import answer_form
 from pygmh.io.grid import Line, Row
 
 _ROWS_JUDGED = 20
 _COLUMNS_COMPARED = 100
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
-_TOTAL = (
-    "(sub-?)?total[es]?|totaal|totaux|gesamt|insgesamt|summe|summa|suma|overall|合計|合计|итого"
+TOTAL_WORDS = (
+    "(sub-?)?total[es]?|sum|all|both|overall|combined|pooled|totaal|totaux|gesamt|insgesamt|summe|"
+    "summa|suma|合計|合计|итого"
 )
-_STATISTIC = (
-    r"averages?|avg|means?|median|std\.? ?dev|standard deviation|variance|minimum|maximum|"
-    "mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均|points possible|answer key"
+_SUMMARY = re.compile(
+    rf"(grand |overall )?({TOTAL_WORDS}|average|avg|mean|median|min(imum)?|max(imum)?|sd|count|"
+    r"mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均)[:.]?|.+ total",
+    re.IGNORECASE,
 )
-_SUMMARY = re.compile(rf"(\w+ )?({_TOTAL}|{_STATISTIC})( \w+)?( ?\(.*\))?[:.]?", re.IGNORECASE)
-# These are also names, answers and the codes of groups.
-_PERHAPS_SUMMARY = re.compile(r"(sum|all|count|n|sd|min|max|key)[:.]?", re.IGNORECASE)
-_MARGIN = re.compile(rf"(\w+ )?({_TOTAL}|sum|all|combined|pooled)( \w+)?[:.]?", re.IGNORECASE)
 _SENTENCE = re.compile(r"\w: |\S \S+ \S|^[#*]")
 _QUALTRICS = re.compile(r"""\{["']ImportId["']""")
 
@@ -33,15 +31,16 @@ _QUALTRICS = re.compile(r"""\{["']ImportId["']""")
 class Kind(Enum):
     LABELS = "labels or units"
     SUMMARY = "totals or other summaries"
-    NOTE = "a note"
+    NOTE = "notes"
     UNCLEAR = "perhaps data"
+    """Unless it proves to be a summary, the user must decide."""
+    SUSPECT = "probably data"
+    """Unless it proves to be a summary, it is data."""
 
 
 class _Cell(Enum):
     USUAL = auto()
-    """Other rows have the same value."""
-    NUMBER = auto()
-    """A new number that the column could well hold."""
+    """A value that other rows have, or a number that the column could well hold."""
     TEXT = auto()
     """New text where most is new, as names are."""
     RARE = auto()
@@ -49,11 +48,12 @@ class _Cell(Enum):
     WORD = auto()
     """Text among numbers."""
     COMPUTED = auto()
-    """A fraction among whole codes, or a number far above them: a mean or a sum."""
+    """A fraction among whole codes, or a number far above them."""
 
 
-def _number(cell: str) -> float | None:
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+def number_in(cell: object) -> float | None:
+    number = answer_form(cell)
+    return None if isinstance(number, str) or str(cell).isalpha() else number
 
 
 class _Column:
@@ -62,50 +62,40 @@ class _Column:
         others = self.times.total() - 1
         shared = [cell for cell, times in self.times.items() if times > 1]
         self.has_codes = sum(self.times[cell] for cell in shared) >= max(0.7 * others, 2)
-        self.codes = [code for code in map(_number, shared) if code is not None]
-        numbers = sum(times for cell, times in self.times.items() if _NUMBER.fullmatch(cell))
+        self.codes = [code for code in map(number_in, shared) if code is not None]
+        numbers = sum(times for cell, times in self.times.items() if number_in(cell) is not None)
         self.has_numbers = numbers > max(others / 2, 1)
 
     def judge(self, cell: str) -> _Cell:
         if self.times[cell] > 1:
             return _Cell.USUAL
-        number = _number(cell)
-        if number is not None and self.has_codes:
+        if (number := number_in(cell)) is not None:
             is_fraction = not number.is_integer() and all(x.is_integer() for x in self.codes)
-            if is_fraction or number > 5 * max([1, *self.codes]):
-                return _Cell.COMPUTED
-        if number is not None:
-            return _Cell.NUMBER
+            is_odd = self.has_codes and (is_fraction or number > 5 * max([1, *self.codes]))
+            return _Cell.COMPUTED if is_odd else _Cell.USUAL
         if self.has_numbers:
             return _Cell.WORD
         return _Cell.RARE if self.has_codes else _Cell.TEXT
 
 
-@dataclass(frozen=True)
 class _JudgedRow:
-    cells: Row
-    judged: dict[int, _Cell]
-    """The filled cells of the columns that were compared."""
-    required: Collection[int]
-
-    def count(self, *kinds: _Cell) -> int:
-        return sum(kind in kinds for kind in self.judged.values())
-
-    def distinct(self, *kinds: _Cell) -> int:
-        """Someone marked absent or 99 on every item has one strange value, and not many."""
-        return len({self.cells[i] for i, kind in self.judged.items() if kind in kinds})
-
-    def required_cells(self, *kinds: _Cell) -> list[str]:
-        return [self.cells[i] for i in self.required if self.judged.get(i) in kinds]
-
-    @property
-    def has_usual_group(self) -> bool:
+    def __init__(self, cells: Row, columns: dict[int, _Column], required: Collection[int]) -> None:
+        self.filled = list(filter(None, cells))
+        self.judged = {
+            i: (x, columns[i].judge(x)) for i, x in enumerate(cells) if x and i in columns
+        }
+        self.required = required
+        self.has_no_group = not self.judged.keys() & set(required)
         # The groups of several summaries may all be called Total.
-        return not all(map(_SUMMARY.fullmatch, self.required_cells(_Cell.USUAL)))
+        self.has_usual_group = any(
+            columns[i].times[x] > 1 and not _SUMMARY.fullmatch(x)
+            for i, (x, _) in self.judged.items()
+            if i in required
+        )
 
-    def is_called(self, word: re.Pattern[str]) -> bool:
-        new = (x for i, x in enumerate(self.cells) if self.judged.get(i) is not _Cell.USUAL)
-        return any(map(word.fullmatch, new))
+    def cells(self, *kinds: _Cell, among: Collection[int | None] | None = None) -> list[str]:
+        judged = (x for i, x in self.judged.items() if among is None or i in among)
+        return [cell for cell, kind in judged if kind in kinds]
 
 
 def kinds_at_the_ends(
@@ -115,11 +105,15 @@ def kinds_at_the_ends(
     compared = {*required, *range(min(len(header), _COLUMNS_COMPARED)), len(header) - 1}
     columns = {i: _Column(x.cells[i] for x in rows if i < len(x.cells)) for i in compared}
     kinds: dict[int, Kind] = {}
-    for is_top, lines in ((True, rows[:_ROWS_JUDGED]), (False, rows[: -_ROWS_JUDGED - 1 : -1])):
+    for as_text, lines in (
+        (Kind.LABELS, rows[:_ROWS_JUDGED]),
+        (Kind.NOTE, rows[: -_ROWS_JUDGED - 1 : -1]),
+    ):
         for number, _, cells in lines:
-            judged = {i: columns[i].judge(x) for i, x in enumerate(cells) if x and i in columns}
-            row = _JudgedRow(cells, judged, [i for i in required if i != counts])
-            if kind := _as_summary(row) or _as_labels(row, header, is_top):
+            row = _JudgedRow(cells, columns, required)
+            if row.cells(_Cell.USUAL, _Cell.COMPUTED, among=[counts]):
+                break  # A row with a count is data, or else a margin.
+            if kind := _as_text(row, as_text, counts) or _as_summary(row):
                 kinds.setdefault(number, kind)
             elif row.has_usual_group:
                 break
@@ -127,65 +121,41 @@ def kinds_at_the_ends(
     for index, line in enumerate(rows[:3]):
         if any(map(_QUALTRICS.match, line.cells)):
             kinds |= {above.number: Kind.LABELS for above in rows[: index + 1]}
-    if counts is not None:
-        kinds |= _margins([x for x in rows if kinds.get(x.number) is not Kind.LABELS], counts)
     return kinds
 
 
-def _as_summary(row: _JudgedRow) -> Kind | None:
-    computed = row.distinct(_Cell.COMPUTED)
-    is_computed = computed > 1 and row.count(_Cell.COMPUTED) >= row.count(_Cell.USUAL)
-    is_named = row.is_called(_SUMMARY)
-    may_be_named = is_named or row.is_called(_PERHAPS_SUMMARY)
-    groups = row.required_cells(_Cell.USUAL, _Cell.RARE, _Cell.WORD, _Cell.TEXT)
-    has_no_group = not groups and not row.required_cells(_Cell.NUMBER)
-    if is_computed and (may_be_named or (has_no_group and computed > 2)):
-        return Kind.SUMMARY
-    if may_be_named and (has_no_group or (computed and not groups)):
-        return Kind.SUMMARY
-    new_groups = row.required_cells(_Cell.RARE, _Cell.WORD)
-    if any(map(_SUMMARY.fullmatch, new_groups)):
-        # Without its other labels it would be left out anyway. With them, Average may be a level.
-        is_bare = all(map(_SUMMARY.fullmatch, groups)) and len(row.required) > 1
-        return Kind.SUMMARY if is_bare else Kind.UNCLEAR
-    if is_named and (computed > 1 or not row.has_usual_group):
-        return Kind.UNCLEAR
-    is_doubtful = (is_computed and computed > 2) or len(row.required_cells(_Cell.COMPUTED)) > 1
-    return Kind.UNCLEAR if is_doubtful else None
-
-
-def _as_labels(row: _JudgedRow, header: Row, is_top: bool) -> Kind | None:
-    ordinary = row.count(_Cell.USUAL, _Cell.NUMBER, _Cell.COMPUTED)
-    words, strange = row.distinct(_Cell.WORD), row.distinct(_Cell.WORD, _Cell.RARE)
+def _as_text(row: _JudgedRow, kind: Kind, counts: int | None) -> Kind | None:
+    """Someone marked absent on every item has one strange value, so only distinct ones count."""
+    ordinary = len(row.cells(_Cell.USUAL, _Cell.COMPUTED))
+    words, strange = row.cells(_Cell.WORD), row.cells(_Cell.WORD, _Cell.RARE)
     if row.has_usual_group:
-        return Kind.UNCLEAR if words > max(ordinary, 1) else None
-    filled = list(filter(None, row.cells))
-    if len(filled) == 1 and not ordinary and _SENTENCE.search(filled[0]):
+        return Kind.UNCLEAR if len(set(words)) > max(ordinary, 1) else None
+    if len(set(strange)) > max(2 * ordinary, 4):
+        return kind
+    if ordinary:
+        return None
+    if len(row.filled) == 1 and _SENTENCE.search(row.filled[0]):
         return Kind.NOTE
-    if not is_top:
-        return Kind.NOTE if words and not ordinary else None
-    pairs = zip(header, row.cells, strict=False)
-    echoes = sum(len(name) > 1 and name.casefold() in cell.casefold() for name, cell in pairs)
-    if (not ordinary and (words or echoes > 1)) or strange > max(2 * ordinary, 4):
-        return Kind.LABELS
-    return Kind.UNCLEAR if row.count(_Cell.WORD, _Cell.RARE) > 1 and not ordinary else None
+    is_top = kind is Kind.LABELS
+    is_heading = is_top and (len(set(words)) > 1 or row.cells(_Cell.WORD, among=[counts]))
+    if is_heading or (words and row.has_no_group):
+        return kind
+    return Kind.UNCLEAR if len(strange) > 1 and (words or is_top) else None
 
 
-def _margins(rows: Sequence[Line], counts: int) -> dict[int, Kind]:
-    """Among counted rows, those called Total or All that count the others over again."""
-    counted = {
-        line.number: float(line.cells[counts])
-        for line in rows
-        if counts < len(line.cells) and re.fullmatch(r"\d+(\.\d+)?", line.cells[counts])
-    }
-    rows = [line for line in rows if line.number in counted]
-    places = {(x.number, i) for x in rows for i, y in enumerate(x.cells) if _MARGIN.fullmatch(y)}
-    margins = {number for number, _ in places}
-    again = sum(counted[number] for number in margins)
-    people = sum(counted.values()) - again
-    if not (again and people) or again % people:
-        return {}
-    # Beside one other level, Total may be an arm of the same size, as in total or partial removal.
-    inner = [line.cells for line in rows if line.number not in margins]
-    levels = (len({x[i] for x in inner if i < len(x)}) for i in {i for _, i in places})
-    return dict.fromkeys(margins, Kind.SUMMARY if min(levels) > 1 else Kind.UNCLEAR)
+def _as_summary(row: _JudgedRow) -> Kind | None:
+    computed = row.cells(_Cell.COMPUTED)
+    is_computed = len(set(computed)) > 1 and len(computed) >= len(row.cells(_Cell.USUAL))
+    if is_computed and row.has_no_group:
+        return Kind.SUMMARY
+    # A name is no proof, but Total must not become a level of a table unnoticed.
+    new_levels = row.cells(_Cell.RARE, _Cell.WORD, among=row.required)
+    if (
+        any(map(_SUMMARY.fullmatch, new_levels))
+        or (is_computed and len(set(computed)) > 2)
+        or len(row.cells(_Cell.COMPUTED, among=row.required)) > 1
+    ):
+        return Kind.UNCLEAR
+    is_named = any(map(_SUMMARY.fullmatch, row.filled if computed else row.cells(_Cell.WORD)))
+    is_odd = is_computed or (computed and not row.has_usual_group)
+    return Kind.SUSPECT if is_named or is_odd else None

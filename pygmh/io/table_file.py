@@ -14,6 +14,7 @@ from pygmh.io.design_file import design_column_names, read_design
 from pygmh.io.item_spec import split_list
 from pygmh.io.options import Name, Reading
 from pygmh.io.read import read_data
+from pygmh.io.request import RowKinds
 from pygmh.io.values import as_labels, as_numbers_if_possible, recoded, with_value_labels
 from pygmh.survey.columns import TableDesignColumns
 from pygmh.survey.design import SamplingDesign
@@ -60,6 +61,7 @@ class TableFile:
     choices: Choices
     value_labels: Mapping[str, Mapping[str, str]]
     notices: tuple[str, ...]
+    set_aside: Mapping[str, int]
     design_columns: pd.DataFrame
     """As the file wrote them."""
 
@@ -75,6 +77,7 @@ class TableFile:
                 columns=self._scored_by_codes(table.columns, self.choices.column_order),
                 needs_event=lacks_event and self._starts_with_absence(table.columns),
                 needs_treatment=lacks_arm and self._starts_with_absence(table.rows),
+                set_aside=self.set_aside,
             )
             for part, table in found.items()
         }
@@ -103,14 +106,21 @@ class TableFile:
         return replace(axis, scores=tuple(scores) if len(scores) == len(codes) else None)
 
 
-def read_table_file(path: Path, source: TableSource) -> TableFile:
+def read_table_file(
+    path: Path, source: TableSource, row_kinds: RowKinds | None = None
+) -> TableFile:
     row, column = source.rows, source.columns
     strata, by = ([spelling(x) for x in _entries(names)] for names in (source.strata, source.by))
     where = [x._replace(column=spelling(x.column)) for x in conditions(source.where)]
     others = [source.weight, source.id, *(str(condition.column) for condition in where)]
     names = list(dict.fromkeys([row, column, *strata, *by, *filter(None, others)]))
     read = read_data(
-        path, source, names, lambda found: design_column_names(source, found), counts=source.weight
+        path,
+        source,
+        names,
+        lambda found: design_column_names(source, found),
+        counts=source.weight,
+        row_kinds=row_kinds,
     )
     design = read_design(source, read.columns, read.decimal)
 
@@ -137,7 +147,17 @@ def read_table_file(path: Path, source: TableSource) -> TableFile:
         data[name] = values
     source = source.model_copy(update={x: getattr(read.reading, x) for x in Reading.model_fields})
     written = read.columns[design_column_names(source, list(read.columns.columns))]
-    return TableFile(source, pd.DataFrame(data), strata, by, choices, labels, read.notices, written)
+    return TableFile(
+        source,
+        pd.DataFrame(data),
+        strata,
+        by,
+        choices,
+        labels,
+        read.notices,
+        read.set_aside,
+        written,
+    )
 
 
 def _choices(

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,8 @@ from pygmh.io.request import Request
 _BYTES_AT_ONCE = 1 << 18
 
 
-def read_text(path: Path, request: Request) -> tuple[bytes, str]:
-    """A file as UTF-8 with the dropped lines made empty, and the encoding that it had."""
+def read_text(path: Path, request: Request) -> tuple[bytes, str, dict[int, str]]:
+    """A file as UTF-8 with the dropped lines made empty, its encoding, and what they held."""
     reading = request.reading
     content, encoding = as_utf8(
         path.read_bytes(), request.file, reading.encoding, request.likely_encoding
@@ -26,9 +27,26 @@ def read_text(path: Path, request: Request) -> tuple[bytes, str]:
     if b"\r" in content and occurs(r"\r([^\n]|$)", content):
         for old, new in ((b"\r\r\n", b"\r\n"), (b"\r\n", b"\n"), (b"\r", b"\n")):
             content = content.replace(old, new)
-    if reading.drop_lines or reading.keep_lines or reading.header_row:
-        content = without_lines(content, lines_to_drop(request, line_count(content)))
-    return content, encoding
+    if not (reading.drop_lines or reading.keep_lines or reading.header_row):
+        return content, encoding, {}
+    ranges = lines_to_drop(request, line_count(content))
+    numbers = set(itertools.chain(*ranges))
+    lines = zip(range(1, max(numbers, default=0) + 1), io.BytesIO(content), strict=False)
+    dropped = {number: line.decode() for number, line in lines if number in numbers}
+    return without_lines(content, ranges), encoding, dropped
+
+
+def count_rows(lines: Mapping[int, str], delimiter: str, first: int) -> int:
+    """The filled rows on these lines, from the line `first` on. A row may take several lines."""
+    rows = 0
+    below = [(number, line) for number, line in lines.items() if number >= first]
+    for _, neighbours in itertools.groupby(enumerate(below), lambda x: x[1][0] - x[0]):
+        texts = [line for _, (_, line) in neighbours]
+        try:
+            rows += sum(not is_empty(row) for row in csv.reader(texts, delimiter=delimiter))
+        except csv.Error:  # Lines are often dropped because they cannot be read.
+            rows += len(texts)
+    return rows
 
 
 def encoding_notice(encoding: str, request: Request) -> list[str]:

@@ -42,14 +42,14 @@ def as_numbers_if_possible(
                 f"{marked[0]} in the column {column.name!r} could be thousands or a decimal. "
                 f"Leave out thousands separators, or write decimals as in 1{decimal}2500."
             )
-    numbers = {label: answer_form(_ungrouped(label)) for label in labels}
+    numbers = {label: answer_form(ungrouped(label)) for label in labels}
     is_logical = any(spelling(label).isalpha() for label in labels)
     if is_logical or any(isinstance(number, str) for number in numbers.values()):
         return column
     return recoded(column, lambda label: numbers.get(label, label))
 
 
-def _ungrouped(label: Any) -> Any:
+def ungrouped(label: Any) -> Any:
     """Thousands that spaces or apostrophes set apart, as in 1 200, can be nothing else."""
     is_spaced = isinstance(label, str) and _SPACED_THOUSANDS.fullmatch(label.strip())
     return re.sub(r"[\s'’]", "", label) if is_spaced else label

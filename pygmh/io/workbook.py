@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from pygmh._base.errors import InputError
@@ -20,7 +21,7 @@ from pygmh.io.grid import (
     lines_to_drop,
     refuse_repeated_header,
 )
-from pygmh.io.non_people import ROWS_COMPARED, set_aside
+from pygmh.io.non_people import ROWS_COMPARED, read_people, with_dropped_rows
 from pygmh.io.request import Data, Request, named_part, only_part_that_fits
 
 Rows = list[list[Any]]
@@ -105,12 +106,16 @@ def _read_sheet(rows: Rows, request: Request) -> Data:
     sample = body
     if request.counts is None:
         sample = body[:ROWS_COMPARED] + body[ROWS_COMPARED:][-ROWS_COMPARED:]
-    aside, notices = set_aside(header.cells, positions, sample, request)
-    numbers = {line.number for line in aside}
-    body = [line for line in body if line.number not in numbers]
-    columns = frame_from_rows((line.cells for line in body), positions, request.file)
-    refuse_repeated_header(columns, positions, header.cells, body, request.file)
-    return Data(columns, request.reading, tuple(notices))
+
+    def read_without(aside: list[Line]) -> pd.DataFrame:
+        numbers = {line.number for line in aside}
+        kept = [line for line in body if line.number not in numbers]
+        columns = frame_from_rows((line.cells for line in kept), positions, request.file)
+        refuse_repeated_header(columns, positions, header.cells, kept, request.file)
+        return columns
+
+    data = read_people(header.cells, positions, sample, request, read_without)
+    return with_dropped_rows(data, sum(not is_empty(x) for x in rows[header.number :]) - len(body))
 
 
 def _is_merged_opendocument(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """A file of responses, as the command line, a plan and a run record describe it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,7 +21,7 @@ from pygmh.io.item_spec import beyond_items, find_name, select_items, split_list
 from pygmh.io.keys import read_key
 from pygmh.io.options import Name, Reading, joined
 from pygmh.io.read import read_data
-from pygmh.io.request import ValueLabels
+from pygmh.io.request import RowKinds, ValueLabels
 from pygmh.io.values import as_labels, as_numbers_if_possible, recoded
 from pygmh.survey.columns import DesignColumns
 from pygmh.survey.design import SamplingDesign
@@ -95,6 +95,8 @@ class Form:
     notices: tuple[str, ...] = ()
     value_labels: ValueLabels = field(default_factory=dict)
     design: SamplingDesign | None = None
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    """How many of the file's rows were not read as people or responses, by reason."""
 
     @property
     def items(self) -> list[str]:
@@ -175,7 +177,13 @@ class Form:
 
 
 def read_form(
-    path: Path, source: Source, groups: Sequence[str], settings: Settings, *, version: int = 3
+    path: Path,
+    source: Source,
+    groups: Sequence[str],
+    settings: Settings,
+    *,
+    version: int = 3,
+    row_kinds: RowKinds | None = None,
 ) -> Form:
     """Read the items and the columns about people, by the rules of that `version` of the record."""
     design = [source.weight, source.zone, source.half, source.psu, source.design_strata]
@@ -210,6 +218,7 @@ def read_form(
         more,
         kept_codes=lambda name: () if name in named else codes,
         version=version,
+        row_kinds=row_kinds,
     )
     columns = data.columns
     people_names = about_people(list(columns.columns))
@@ -240,4 +249,5 @@ def read_form(
         data.notices,
         data.value_labels,
         read_design(source, people, data.decimal),
+        data.set_aside,
     )

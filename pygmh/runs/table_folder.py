@@ -75,6 +75,7 @@ def _record(run: TableRun, title: str | None) -> TableRecord:
             "settings": {name: x for name, x in run.keywords.items() if x is not None},
             "design": RecordedDesign.of(run.file.choices.design),
             "notices": run.file.notices,
+            "set_aside": run.file.set_aside,
             "tables": [recorded_table(by, table) for by, table in run.tables.items()],
         }
     )

@@ -69,6 +69,8 @@ class LabelledTable:
     """Among more than two rows, the position of the one that each other is compared with."""
     remarks: tuple[str, ...] = ()
     """Sentences on how the rows of data were chosen and read."""
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    """The number of a file's rows that were not read as data, by reason."""
 
     @cached_property
     def counts(self) -> Floats:
@@ -147,6 +149,10 @@ class LabelledTable:
         sentences = [
             f"{self.rows.name} ({text.counted(rows, 'level')}) by "
             f"{self.columns.name} ({text.counted(columns, 'level')}): {size}.",
+            *(
+                f"Set aside: {text.counted(n, 'row')} of the file, as {reason}."
+                for reason, n in self.set_aside.items()
+            ),
             *self.remarks,
             *(f"Left out: {text.people(n)} with {reason}." for reason, n in self.left_out.items()),
         ]

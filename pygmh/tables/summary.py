@@ -147,5 +147,7 @@ def _plans(
     for_pairs = request.for_two_arms_of(table)
     for arm in range(table.shape[ROW]):
         if arm != table.control:
-            pair = replace(two_arms(table, arm, table.control), left_out={}, remarks=())
+            pair = replace(
+                two_arms(table, arm, table.control), left_out={}, remarks=(), set_aside={}
+            )
             yield by, pair, for_pairs, True

@@ -23,6 +23,7 @@ from pygmh.verify.second.decisions import WORKING_COLUMNS
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.scores import scored
 from pygmh.verify.second.statistics import Row, Table
+from pygmh.verify.version_2 import version_2_row_kinds
 from pygmh.verify.weighted.comparison import WeightedComparison
 from pygmh.verify.weighted.stored import DesignOfData
 
@@ -34,7 +35,10 @@ def read_again(path: Path, analysis: RecordedAnalysis) -> Form:
     # These decide which of the codes that a file declares missing the reader keeps.
     kept = analysis.settings.model_dump(include={"omitted", "not_reached", "recode"})
     codes = Settings.checked(kept)
-    form = read_form(path, source, [analysis.groups.group], codes, version=analysis.version)
+    rules = version_2_row_kinds if analysis.version == 2 else None
+    form = read_form(
+        path, source, [analysis.groups.group], codes, version=analysis.version, row_kinds=rules
+    )
     if form.items != analysis.items:
         raise InputError(f"{path.name} does not have the run's items in the run's order")
     if len(form.people) != analysis.people:

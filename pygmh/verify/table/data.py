@@ -17,6 +17,7 @@ from pygmh.tables.build.selection import conditions
 from pygmh.verify.second.table.recount import recount
 from pygmh.verify.second.table.rows import Results
 from pygmh.verify.second.table.stored import Table
+from pygmh.verify.version_2 import version_2_row_kinds
 from pygmh.verify.weighted.stored import DesignOfData
 from pygmh.verify.weighted.table import weight_problems
 
@@ -26,10 +27,13 @@ _POSITION = ""  # No column has this name.
 def data_problems(
     path: Path, record: TableRecord, stored: Sequence[Table], results: Sequence[Results]
 ) -> Iterator[str]:
-    file = read_table_file(path, TableSource.checked(record.source.model_dump()))
+    rules = version_2_row_kinds if record.version == 2 else None
+    file = read_table_file(path, TableSource.checked(record.source.model_dump()), rules)
     built = file.tables()
     if record.version == 2:  # It took rows of 0/1 or no/yes in their sorted order.
         built = {by: replace(table, needs_treatment=False) for by, table in built.items()}
+    elif file.set_aside != record.set_aside:
+        yield f"the record's rows set aside are {record.set_aside}, but the file's {file.set_aside}"
     if [recorded_table(by, table) for by, table in built.items()] != record.tables:
         yield "the file does not give the record's levels, scores, or counts of people left out"
         return

@@ -1,0 +1,272 @@
+"""Proof by arithmetic that a row sums up others: a summary of people, or a margin of counted rows.
+
+Cells are stripped text here, and a missing value is empty.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
+from heapq import nlargest
+from itertools import combinations
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pygmh._base.arrays import Flags, Floats
+from pygmh._base.labels import spelling
+from pygmh.io.grid import Line, Row
+from pygmh.io.row_kinds import TOTAL_WORDS, Kind, number_in
+from pygmh.io.values import ungrouped
+
+Found = TypeVar("Found")
+
+_MAY_BE_TOTAL = re.compile(rf"\b({TOTAL_WORDS})\b", re.IGNORECASE)
+_ONLY_TOTAL = re.compile(rf"({TOTAL_WORDS})[:.]?|.+ total|all \w+", re.IGNORECASE)
+# A level such as "Total relief" may equal the sum of the others in two or three cells by chance.
+_CELLS_FOR_PROOF = 4
+_NEARLY = 0.05
+_LARGEST_LEVELS = 5
+
+
+def is_summary(cells: Mapping[str, str], people: pd.DataFrame, required: Collection[str]) -> bool:
+    """Whether most of a row's numbers are the sum, mean, SD or count of everyone or of its group.
+
+    One of those must be a value that nobody has, since a score of 1 is also a mean of 0.6, rounded.
+    """
+    shared = {name: _holds(people[name], cells[name]) for name in required if cells[name]}
+    shared = {name: rows for name, rows in shared.items() if rows.any()}
+    numbers = {
+        name: number
+        for name, cell in cells.items()
+        if name not in shared and (number := number_in(cell)) is not None
+    }
+    groups = [people[np.all(list(shared.values()), axis=0)]] if shared else []
+    for group in (people, *groups):
+        agreeing: dict[str, list[bool]] = defaultdict(list)
+        for name, number in numbers.items():
+            statistics, values = _statistics(group[name])
+            for statistic, value in statistics.items():
+                if abs(value - number) <= _rounding(cells[name]) + 1e-9 * abs(number):
+                    agreeing[statistic].append(number not in values)
+        if any(2 * len(are_new) > len(numbers) and any(are_new) for are_new in agreeing.values()):
+            return True
+    return False
+
+
+def _holds(column: "pd.Series[Any]", cell: str) -> "pd.Series[bool]":
+    return column.isin([x for x in column.cat.categories if spelling(x) == spelling(cell)])
+
+
+def _statistics(column: "pd.Series[Any]") -> tuple[dict[str, float], Floats]:
+    """A column's summaries, and its numbers."""
+    numbers = np.array([*map(number_in, column.cat.categories), None], float)[column.cat.codes]
+    numbers = numbers[np.isfinite(numbers)]
+    statistics = {"count": float(column.count())}
+    if len(numbers) > 1:
+        statistics |= {"sum": numbers.sum(), "mean": numbers.mean(), "sd": numbers.std(ddof=1)}
+    return statistics, numbers
+
+
+def _rounding(number: str) -> float:
+    """Half a unit of the last decimal that is printed."""
+    decimals = re.search(r"[.,](\d+)", number)
+    return 0.5 * 10.0 ** -len(decimals[1] if decimals else "")
+
+
+class _Counted(NamedTuple):
+    line: int
+    cells: Row
+    people: float
+    marks: dict[int, str]
+    """By column, the labels that could stand for several levels: blanks, and names like Total."""
+
+
+def margins(rows: Sequence[Line], labels: Collection[int], counts: int) -> dict[int, Kind]:
+    """By line, the counted rows that count others again, or may. `labels` are columns."""
+    search = _Search(rows, set(labels), counts)
+    kinds: dict[int, Kind] = {}
+    claimed: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for group, free in _until_exhausted(search.take_proved):
+        for row in group:
+            kinds[row.line] = Kind.SUMMARY
+            for i in free & row.marks.keys():
+                claimed[i, row.cells[i]].append(row.line)
+    for group in _until_exhausted(search.take_doubtful):
+        kinds |= {row.line: Kind.UNCLEAR for row in group}
+    # A name that stands for a sum on some lines and for people on others may be a coincidence.
+    for (i, label), lines in claimed.items():
+        staying = [x.line for x in search.left if label and x.people and x.cells[i] == label]
+        kinds |= dict.fromkeys(staying if len(staying) < len(lines) else lines, Kind.UNCLEAR)
+    return kinds
+
+
+def _until_exhausted(take: Callable[[], Iterator[Found]]) -> Iterator[Found]:
+    """Margins may cover margins, so each that is taken away can reveal more."""
+    while found := list(take()):
+        yield from found
+
+
+class _Search:
+    """A margin sums over its `free` columns, within each cell of the other labels."""
+
+    def __init__(self, rows: Sequence[Line], labels: set[int], counts: int) -> None:
+        self.labels, self.width = labels, max(counts + 1, *(len(line.cells) for line in rows))
+        self.left: list[_Counted] = []
+        """The rows that still pass for people."""
+        tidy, is_named, number = cache(spelling), cache(_MAY_BE_TOTAL.search), cache(_count)
+        roundings = set()
+        for line in rows:
+            cells: Row = [*map(tidy, line.cells), *[""] * (self.width - len(line.cells))]
+            people = number(cells[counts])
+            if people is not None and 0 <= people < np.inf:
+                marks = {
+                    i: x for i, x in enumerate(cells) if is_named(x) or (i in labels and not x)
+                }
+                self.left.append(_Counted(line.number, cells, people, marks))
+                roundings |= {_rounding(cells[counts])} if people % 1 else set()
+        self.rounding = min(roundings, default=0)
+
+    def take_proved(self) -> Iterator[tuple[list[_Counted], set[int]]]:
+        """Rows with the same marks that equal, in every cell, the sum of the rows they cover."""
+        # Subtotals, such as "North total" and "South total", cover the file only together.
+        for is_pooled in (True, False):
+            groups = defaultdict(list)
+            for row in (row for row in self.left if any(row.marks.values())):
+                marks = ((i, bool(x) if is_pooled else x) for i, x in row.marks.items())
+                groups[tuple(marks)].append(row)
+            for group in sorted(groups.values(), key=lambda group: len(group[0].marks)):
+                others, marked = self._without(group), list(group[0].marks)
+                own = self._own_columns(group, others)
+                # In "Total hip, Total" only the second name may stand for a sum.
+                sizes = sorted({*range(min(len(marked), 4)), len(marked)})
+                choices = (frozenset({*x, *own}) for n in sizes for x in combinations(marked, n))
+                for free in map(set, dict.fromkeys(choices)):
+                    if self._is_proved(group, others, free):
+                        self.left = others
+                        yield group, free
+                        break
+
+    def take_doubtful(self) -> Iterator[list[_Counted]]:
+        """Whole levels that may be margins."""
+        for i in range(self.width):
+            named = list(dict.fromkeys(row.marks[i] for row in self.left if row.marks.get(i)))
+            for levels in dict.fromkeys([*((x,) for x in named + self._halves(i)), tuple(named)]):
+                if group := [row for row in self.left if row.cells[i] in levels]:
+                    others = self._without(group)
+                    free = {i} | self._own_columns(group, others)
+                    names = {row.marks.get(k, "") for row in group for k in free} - {""}
+                    if others and _is_doubtful(self._compare(group, others, free), names):
+                        self.left = others
+                        yield group
+
+    def _is_proved(self, group: list[_Counted], others: list[_Counted], free: set[int]) -> bool:
+        def other_marks(row: _Counted) -> tuple[tuple[int, str], ...]:
+            return tuple(mark for mark in row.marks.items() if mark[0] not in free)
+
+        names = {row.marks.get(i, "") for row in group for i in free} - {""}
+        alike = set(map(other_marks, group))
+        others = [row for row in others if names and other_marks(row) in alike]
+        plain = [row for row in others if not any(row.marks.get(i) for i in free)]
+        cells = 1 if all(map(_ONLY_TOTAL.fullmatch, names)) else _CELLS_FOR_PROOF
+        for cover in filter(None, [others, plain] if len(plain) < len(others) else [others]):
+            own, parts, agrees = self._compare(group, cover, free)
+            # Total beside Partial may be an arm that happens to have the same counts.
+            if agrees.all() and len(parts) > len(own) and own.any(axis=0).sum() >= cells:
+                return True
+        return False
+
+    def _compare(self, group: list[_Counted], cover: list[_Counted], free: set[int]) -> "_Sums":
+        def numbered(rows: list[_Counted], columns: Collection[int]) -> list[int]:
+            seen: dict[tuple[str, ...], int] = {}
+            return [seen.setdefault(tuple([x.cells[i] for i in columns]), len(seen)) for x in rows]
+
+        def matrix(rows: list[_Counted], own_cells: list[int]) -> Floats:
+            levels = numbered(rows, free)
+            counts = np.zeros((max(levels) + 1, max(cells) + 1))
+            np.add.at(counts, (levels, own_cells), [row.people for row in rows])
+            return counts
+
+        cells = numbered(group + cover, self.labels - free)
+        own, parts = matrix(group, cells[: len(group)]), matrix(cover, cells[len(group) :])
+        slack = self.rounding * (len(own) + len(parts)) + 1e-9 * parts.sum(axis=0)
+        return _Sums(own, parts, np.abs(own.sum(axis=0) - parts.sum(axis=0)) <= slack)
+
+    def _without(self, group: list[_Counted]) -> list[_Counted]:
+        lines = {row.line for row in group}
+        return [row for row in self.left if row.line not in lines]
+
+    def _own_columns(self, group: list[_Counted], others: list[_Counted]) -> set[int]:
+        """Where the group has one label that no other row has, such as the code 99 beside Total."""
+        first = group[0].cells
+        return {
+            i
+            for i in self.labels | group[0].marks.keys()
+            if all(x.cells[i] == first[i] for x in group)
+            and all(x.cells[i] != first[i] for x in others)
+        }
+
+    def _halves(self, column: int) -> list[str]:
+        """Under any name, a margin is a large level that holds half of each cell that it shares."""
+        fixed = self.labels - {column}
+        cells: dict[tuple[str, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        sizes: dict[str, float] = defaultdict(float)
+        for row in self.left:
+            cells[tuple([row.cells[i] for i in fixed])][row.cells[column]] += row.people
+            sizes[row.cells[column]] += row.people
+        fitting = nlargest(_LARGEST_LEVELS, sizes, sizes.__getitem__)
+        for levels in cells.values():
+            total = sum(levels.values())
+            slack = self.rounding * len(levels) + 1e-9 * total
+            fitting = [
+                x
+                for x in fitting
+                if levels.get(x) in (None, total) or abs(2 * levels[x] - total) <= slack
+            ]
+        return fitting
+
+
+class _Sums(NamedTuple):
+    """The counts of a margin and of the rows that it would cover, indexed `[level, cell]`."""
+
+    own: Floats
+    parts: Floats
+    agrees: Flags
+    """The cells in which their sums are equal, to the precision that is printed."""
+
+
+def _count(cell: str) -> float | None:
+    return number_in(ungrouped(cell))
+
+
+def _is_doubtful(compared: _Sums, names: set[str]) -> bool:
+    own, parts, agrees = compared
+    total, sums = own.sum(axis=0), parts.sum(axis=0)
+    is_filled = total > 0
+    if agrees.all():
+        return bool(is_filled.any() and (names or len(parts) > 1))
+    # Other margins may have cells in which no other level has a row.
+    is_shared = is_filled & (sums > 0)
+    sums_several = agrees & is_filled & ((parts > 0).sum(axis=0) > 1)
+    if len(own) > 1 or len(parts) < 2 or not is_shared.any():
+        return False
+    if agrees[is_shared].all() and sums_several.sum() > 1:
+        return True
+    if not names:
+        return False
+    # A margin may be mistyped, hold people who are in no other row, or be there twice.
+    if all(map(_ONLY_TOTAL.fullmatch, names)):
+        times = max(round(total.sum() / sums.sum()), 1)
+        if np.allclose(total, times * sums, _NEARLY, 0) or sums_several[is_shared].mean() >= 0.5:
+            return True
+    return sums_several[is_filled].mean() > 0.5 or _sums_some(total, parts)
+
+
+def _sums_some(total: Floats, parts: Floats) -> bool:
+    """Whether it is the sum of neighbouring levels, or of all but one, as pooled doses are."""
+    if len(parts) > 2 and (parts.sum(axis=0) - parts == total).all(axis=1).any():
+        return True
+    running = np.cumsum([0 * total, *parts[parts.any(axis=1)]], axis=0)
+    starts = {tuple(sums): start for start, sums in enumerate(running)}
+    return any(end - starts.get(tuple(x - total), end) > 1 for end, x in enumerate(running))

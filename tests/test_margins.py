@@ -1,0 +1,210 @@
+"""A counted row is set aside only if it is the sum of others, and a margin is never counted."""
+
+import io
+import json
+import re
+from itertools import combinations, product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pygmh
+from pygmh import InputError
+from pygmh.io.options import Reading
+from pygmh.io.read import read_data
+
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
+LABELS = ["site", "arm", "cured"]
+SITES = ["Ash", "Elm", "Fir", "Oak"]
+COUNTS = "arm,cured,n\nA,yes,12\nA,no,8\nB,yes,5\nB,no,15\n"
+
+
+def trial(sites=SITES, arms=("drug", "placebo"), seed=0):
+    data = pd.DataFrame(product(sites, arms, ["yes", "no"]), columns=LABELS)
+    return data.assign(n=np.random.default_rng(seed).integers(5, 60, len(data)))
+
+
+def margin(data, over, name="Total"):
+    summed = data.assign(**dict.fromkeys(over, name))
+    return summed.groupby(LABELS, sort=False, as_index=False)["n"].sum()
+
+
+def with_every_margin(data, name="Total"):
+    sides = (over for size in (1, 2, 3) for over in combinations(LABELS, size))
+    return pd.concat([data, *(margin(data, over, name) for over in sides)])
+
+
+def counts_of(content, required=LABELS, **options):
+    if content is not None:
+        Path("t.csv").write_text(
+            content if isinstance(content, str) else content.to_csv(index=False)
+        )
+    data = read_data(Path("t.csv"), Reading(**options), [*required, "n"], counts="n")
+    return sorted(map(float, data.columns["n"]))
+
+
+def advice_on(content, required=LABELS):
+    with pytest.raises(InputError, match="sum of other rows") as refusal:
+        counts_of(content, required)
+    (lines,) = set(re.findall(r"--(?:drop|keep)-lines ([\d,]+)", str(refusal.value)))
+    return lines
+
+
+def by_region(data):
+    return [
+        margin(data[data["site"].isin(sites)], ["site"], f"{region} total")
+        for region, sites in (("North", SITES[:2]), ("South", SITES[2:]))
+    ]
+
+
+PROVED = {
+    "over sites": lambda d: [d, margin(d, ["site"], "All sites")],
+    "over arms": lambda d: [margin(d, ["arm"], "Combined"), d],
+    "over responses": lambda d: [d, margin(d, ["cured"], "Gesamt")],
+    "each site's size": lambda d: [d, margin(d, ["arm", "cured"])],
+    "the grand total": lambda d: [d, margin(d, LABELS, "").assign(site="Grand total")],
+    "every one": lambda d: [with_every_margin(d, "Sum")],
+    "every one, shuffled": lambda d: [with_every_margin(d).sample(frac=1, random_state=1)],
+    "nested": lambda d: [d, *by_region(d), margin(d, ["site"])],
+    "a pivot table": lambda d: [
+        d,
+        margin(d, ["arm", "cured"], "").assign(site=lambda x: x["site"] + " Total"),
+        margin(d, LABELS, "").assign(site="Grand Total"),
+    ],
+}
+
+
+@pytest.mark.parametrize("required", [LABELS, LABELS[1:]], ids=["in strata", "without strata"])
+@pytest.mark.parametrize("name", PROVED)
+def test_margins_are_set_aside(name, required):
+    data = trial()
+    whole = pd.concat(PROVED[name](data))
+    whole["percent"] = (100 * whole["n"] / data["n"].sum()).round(1)
+    assert counts_of(whole, required) == sorted(data["n"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        COUNTS + "Total,,40\n",
+        COUNTS + "Total,Total,40\n",
+        COUNTS + "Total,yes,17\nTotal,no,23\n",
+        COUNTS.replace("n\n", "n\nTreatment,Outcome,(people)\n", 1) + "Source: us\n",
+    ],
+)
+def test_the_margins_of_one_small_table(content):
+    assert counts_of(content, LABELS[1:]) == [5, 8, 12, 15]
+
+
+def test_fractional_counts_agree_to_their_printed_precision():
+    data = trial().assign(n=lambda x: x["n"] / 7)
+    assert counts_of(with_every_margin(data).round(1)) == sorted(data["n"].round(1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("sites", "arms"),
+    [
+        (["Total hip", "Total knee", "Partial hip", "Partial knee"], ["drug", "placebo"]),
+        (["Overall survival", "Progression"], ["drug", "placebo"]),
+        (["All", "Pooled", "Total"], ["drug", "placebo"]),
+        (SITES, ["Total", "Partial"]),
+        (SITES, ["Total", "Subtotal", "None"]),
+        (SITES, ["Combined", "A alone", "B alone"]),
+    ],
+)
+def test_real_levels_run_in_a_balanced_design_and_beside_real_margins(sites, arms, seed):
+    data = trial(sites, arms, seed)
+    data.loc[1::2, "n"] = 70 - data["n"][::2].to_numpy()
+    for whole in (data, with_every_margin(data, "Sum")):
+        assert counts_of(whole) == sorted(data["n"])
+
+
+def test_an_arm_called_total_may_be_as_large_as_the_others_together():
+    arms = COUNTS.replace("A", "Partial").replace("B", "Total")
+    assert counts_of(arms, LABELS[1:]) == [5, 8, 12, 15]
+    assert len(counts_of(COUNTS + "Total,yes,30\nTotal,no,10\n", LABELS[1:])) == 6
+
+
+def test_equal_counts_under_plain_names_are_data():
+    assert counts_of(trial(SITES[:2]).assign(n=10)) == [10] * 8
+
+
+DOUBTFUL = {
+    "under an unknown name": lambda d: margin(d, ["site"], "Ogółem"),
+    "under a code": lambda d: margin(d, ["arm"], 99),
+    "on every side, under an unknown name": lambda d: with_every_margin(d, "Tous")[len(d) :],
+    "on each side alone": lambda d: pd.concat(margin(d, [side], "Alle") for side in LABELS),
+    "under blanks": lambda d: with_every_margin(d, "")[len(d) :],
+    "mistyped": lambda d: margin(d, ["site"]).assign(n=lambda x: x["n"] + [0, 0, 0, 30]),
+    "with people who are in no row": lambda d: margin(d, ["site"]).assign(n=lambda x: x["n"] + 2),
+    "of some sites": lambda d: by_region(d)[0],
+    "of all but one": lambda d: margin(d[d["site"] != "Elm"], ["site"], "Pooled"),
+    "twice": lambda d: pd.concat([margin(d, ["site"])] * 2),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_a_margin_in_doubt_stops_the_run_and_can_go_either_way(name):
+    data = trial()
+    whole = pd.concat([data, DOUBTFUL[name](data)])
+    lines = advice_on(whole)
+    assert counts_of(None, drop_lines=lines) == sorted(data["n"])
+    assert counts_of(None, keep_lines=lines) == sorted(whole["n"])
+
+
+def test_a_total_that_repeats_one_level_is_in_doubt():
+    data = trial(["Ash"])
+    assert advice_on(pd.concat([data, margin(data, ["site"])])) == "6,7,8,9"
+
+
+def test_two_cells_are_no_proof_against_a_level_with_a_name_of_its_own():
+    rows = product(["drug", "placebo"], ["No relief", "Some relief", "Total relief"])
+    data = pd.DataFrame(rows, columns=LABELS[1:]).assign(n=[5, 15, 20, 12, 8, 20])
+    assert advice_on(data, LABELS[1:]) == "4,7"
+
+
+@pytest.mark.parametrize("file", ["t.csv", "t.xlsx"])
+def test_rows_set_aside_are_in_every_account(cli, file):
+    data = trial()
+    whole = pd.concat([data, margin(data, ["site"]), pd.DataFrame({"site": ["void"], "n": [1]})])
+    whole.to_csv("t.csv", index=False)
+    whole.to_excel("t.xlsx", index=False)
+    options = "--rows arm --columns cured --strata site --weight n --event yes --drop-lines 22"
+    shown = cli("table", file, *options.split(), "--out", "run").stdout
+    assert f"{data['n'].sum()} people in 4 strata" in shown
+    for account in (shown, Path("run/report.html").read_text("utf-8")):
+        assert "Set aside: 4 rows of the file, as totals or other summaries." in account
+        assert "Set aside: 1 row of the file, as lines dropped on request." in account
+    expected = {"totals or other summaries": 4, "lines dropped on request": 1}
+    printed = json.loads(cli("table", file, *options.split(), "--format", "json").stdout)
+    assert printed["left_out"] == {f"rows set aside as {x}": n for x, n in expected.items()}
+    record = json.loads(Path("run/record.json").read_text("utf-8"))
+    assert record["set_aside"] == expected
+    assert pygmh.verify_run("run", data=file).problems == []
+    Path("run/record.json").write_text(json.dumps(record | {"set_aside": {}}))
+    assert "rows set aside" in pygmh.verify_run("run", data=file).problems[0]
+
+
+@pytest.mark.parametrize("r", [False, pytest.param(True, marks=[pytest.mark.r, pytest.mark.slow])])
+@pytest.mark.parametrize("name", ["table", "dif"])
+def test_runs_of_0_2_0_verify_by_its_rules(name, r):
+    folder = Path(__file__).parent / "fixtures" / "format_2_rules"
+    verdict = pygmh.verify_run(folder / name, data=folder / f"{name}.csv", r=r)
+    assert verdict.problems == []
+    assert f"from {name}.csv" in repr(verdict)
+
+
+@pytest.mark.shared
+def test_the_shared_surgeries_and_endpoints(cli, shared):
+    def odds_ratios(file, options):
+        common = "--rows arm --weight n --event yes --control placebo --format csv"
+        shown = cli("table", shared / "cases" / "faults" / file, *f"{options} {common}".split())
+        return pd.read_csv(io.StringIO(shown.stdout)).query("measure == 'odds_ratio'")
+
+    row = odds_ratios("surgery.csv", "--columns relief --strata surgery").iloc[0]
+    assert (row["n"], round(row["estimate"], 2)) == (400, 2.13)
+    assert len(odds_ratios("endpoints.csv", "--columns y --by endpoint")) == 4
