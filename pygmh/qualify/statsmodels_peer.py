@@ -13,6 +13,8 @@ from pygmh.tables.quantities import Quantities
 
 VERSION = f"statsmodels {metadata.version('statsmodels')}"
 
+_THIN = [[[2, 1], [1, 2]], [[1, 2], [2, 1]], [[3, 1], [1, 1]], [[2, 1], [1, 3]]]
+
 
 def statsmodels_values(counts: Floats) -> dict[str, float]:
     """statsmodels' own answers, for counts indexed `[row, column, stratum]`."""
@@ -36,6 +38,8 @@ def statsmodels_values(counts: Floats) -> dict[str, float]:
             }
             for call, test in tests.items():
                 values |= {f"{call}: statistic": test.statistic, f"{call}: pvalue": test.pvalue}
+            call = f"breslow_day tarone={word}"
+            values[f"{call}: nominal_pvalue"] = values[f"{call}: pvalue"]
     return {name: float(value) for name, value in values.items()}
 
 
@@ -71,7 +75,7 @@ def comparable_values(table: Any) -> dict[str, float]:
 
 
 def statsmodels_checks() -> Checks:
-    for case, table in reference("peer_tables.json").items():
+    for case, table in (reference("peer_tables.json") | {"thin strata": _THIN}).items():
         ours = Quantities(table)
         if ours.table.shape[:2] == (2, 2):
             for name, value in comparable_values(table).items():

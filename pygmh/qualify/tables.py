@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh.qualify import r_peers
+from pygmh.qualify import r_peers, table_rows
 from pygmh.qualify.check import Check, Checks, found, holds, numeric, printed, sampled, says
-from pygmh.qualify.harness import command, demo, verified
+from pygmh.qualify.harness import command, command_table, demo, verified
 from pygmh.qualify.references import reference
 from pygmh.report.explain import explain
 from pygmh.tables.build.rows import stratified_table, stratified_tables
 from pygmh.tables.contrasts import HYPOTHESES
 from pygmh.tables.estimators import common_odds_ratio, common_risk_difference, common_risk_ratio
 from pygmh.tables.gmh import gmh_test
+from pygmh.tables.mh import mh_test
 from pygmh.tables.monte_carlo import monte_carlo_test
 from pygmh.tables.ordinal import cumulative_odds_ratio, mann_whitney_probability
 from pygmh.tables.summary import summarize_table
@@ -141,6 +142,40 @@ def direction_checks() -> Checks:
     unnamed = summarize_table(stratified_table(_TRIAL, "arm", "cured", weight="n")).to_frame()
     ratio = unnamed["estimate"][unnamed["measure"] == "odds_ratio"]
     yield holds("an event that was not named", "the odds ratio is withheld", ratio.isna().all())
+    yield from _exposure_checks()
+    shown = repr(gmh_test(list(np.arange(1, 19).reshape(2, 3, 3))))
+    yield says("a list of strata", "the shape that was read", "3 × 3 in 2 strata", shown)
+
+
+def _exposure_checks() -> Checks:
+    from scipy import stats
+
+    case, odds_ratio = "an exposure of 0/1", (30 * 24) / (10 * 16)
+    data = _TRIAL.assign(arm=[1, 1, 0, 0])
+    data.to_csv("exposure.csv", index=False)
+    line = "table exposure.csv --rows arm --columns cured --weight n"
+    advice = found(r"\((--event [^)]*)\)", command(line))
+    for name, options, expected in (
+        ("with the event alone", "--event 1", np.nan),
+        ("with the options that the message advises", advice, odds_ratio),
+    ):
+        estimates = command_table(f"{line} {options}").set_index("measure")["estimate"]
+        yield numeric(case, f"the odds ratio {name}", expected, estimates["odds_ratio"])
+    table = stratified_table(data, "arm", "cured", weight="n")
+    withheld = common_odds_ratio(table, event=1), mann_whitney_probability(table)
+    for ours in withheld:
+        yield numeric(case, f"{ours.measure} without the treatment", np.nan, ours.estimate)
+    fisher = stats.fisher_exact([[30, 10], [16, 24]], alternative="greater").pvalue
+    roles: Any
+    for roles in ({"treatment": 1}, {"control": 0}):
+        name = f"with {next(iter(roles))}"
+        ours = common_odds_ratio(table, event=1, **roles)
+        yield numeric(case, f"the odds ratio {name}", odds_ratio, ours.estimate)
+        exact = mh_test(table, exact=True, alternative="greater", event=1, **roles)
+        yield numeric(case, f"the one-sided exact pvalue {name}", fisher, exact.pvalue)
+        words = "the odds of cured = 1 for arm = 1, divided by the odds for arm = 0"
+        test = mh_test(table, alternative="greater", event=1, **roles)
+        yield says(case, f"the direction of a one-sided test {name}", words, repr(test))
 
 
 def _ordered_checks(arm: str, control: str) -> Checks:
@@ -169,6 +204,8 @@ def counting_checks() -> Checks:
         counts = pd.crosstab([rows["arm"], rows["Q18"]], rows["site"], dropna=False)
         same = np.array_equal(tables[f"visit = {visit}"].counts.ravel(), counts.to_numpy().ravel())
         yield holds("a trial by visit, filtered", f"the counts of visit {visit}", same)
+    yield from table_rows.selection_checks()
+    yield from table_rows.set_aside_checks()
 
 
 def table_run_checks() -> Checks:
