@@ -44,6 +44,7 @@ ABOVE = {
     "Qualtrics": (lambda d: [wordings(d), imports(d)], "labels or units: lines 2 and 25"),
     "wordings": (lambda d: [wordings(d)], "labels or units: line 2"),
     "units": (lambda d: [row(d, "", "", "points")], "labels or units: line 2"),
+    "most points": (lambda d: [row(d, "Points Possible", "", 5)], "summaries: line 2"),
 }
 BELOW = {
     "total": (lambda d: [row(d, "Total", "", d.filter(like="Q").sum())], "summaries: line 122"),

@@ -86,6 +86,10 @@ class _JudgedRow:
         }
         self.required = required
         self.has_no_group = not self.judged.keys() & set(required)
+        self.new_scores = sum(
+            columns[i].has_codes and columns[i].times[x] == 1 and number_in(x) is not None
+            for i, (x, _) in self.judged.items()
+        )
         # The groups of several summaries may all be called Total.
         self.has_usual_group = any(
             columns[i].times[x] > 1 and not _SUMMARY.fullmatch(x)
@@ -145,9 +149,9 @@ def _as_text(row: _JudgedRow, kind: Kind, counts: int | None) -> Kind | None:
 
 def _as_summary(row: _JudgedRow) -> Kind | None:
     computed = row.cells(_Cell.COMPUTED)
-    is_computed = len(set(computed)) > 1 and len(computed) >= len(row.cells(_Cell.USUAL))
-    if is_computed and row.has_no_group:
+    if row.has_no_group and row.new_scores > 1:  # It could be in no cell, and is unlike anyone.
         return Kind.SUMMARY
+    is_computed = len(set(computed)) > 1 and len(computed) >= len(row.cells(_Cell.USUAL))
     # A name is no proof, but Total must not become a level of a table unnoticed.
     new_levels = row.cells(_Cell.RARE, _Cell.WORD, among=row.required)
     if (
