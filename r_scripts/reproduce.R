@@ -240,7 +240,9 @@ read_tables <- function(folder) {
 
 # Prints each difference from a reported file, and returns their number.
 count_differences <- function(computed, file) {
-  reported <- read.csv(file, colClasses = "character", na.strings = character(), encoding = "UTF-8")
+  reported <- read.csv(file, colClasses = "character", na.strings = character(), encoding = "UTF-8", check.names = FALSE)
+  # Outside a UTF-8 locale, R leaves a byte-order mark on the first heading.
+  names(reported) <- sub("^\\xef\\xbb\\xbf", "", names(reported), perl = TRUE, useBytes = TRUE)
   if (nrow(reported) != nrow(computed)) stop(basename(file), " has the wrong number of rows")
   reported <- reported[!computed$weighted, ]
   computed <- computed[!computed$weighted, names(computed) != "weighted"]

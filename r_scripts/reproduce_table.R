@@ -351,7 +351,9 @@ reproduce <- function(folder, output = NA) {
   if (!is.null(settings$weighted)) {
     stop("these results rest on a sampling design, which this script does not recompute. Run pygmh verify.", call. = FALSE)
   }
-  reported <- read("results.csv", colClasses = "character")
+  reported <- read("results.csv", colClasses = "character", check.names = FALSE)
+  # Outside a UTF-8 locale, R leaves a byte-order mark on the first heading.
+  names(reported) <- sub("^\\xef\\xbb\\xbf", "", names(reported), perl = TRUE, useBytes = TRUE)
   # Runs of format version 2 have neither nominal_pvalue nor needs_treatment.
   if (is.null(settings$needs_treatment)) {
     settings$needs_treatment <- FALSE

@@ -1,5 +1,6 @@
 """What a committee is told: open flags, inconclusive items, pooled flags, notes and gaps."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -182,3 +183,23 @@ def test_the_user_declares_whether_sums_are_comparable(cli, options, has_gap):
     analysed(cli, "run", data.assign(path=data.index % 2), *options.split())
     assert pd.read_csv("run/gaps.csv")["gap"].notna().item() == has_gap
     assert pygmh.verify_run("run", data="run.csv").problems == []
+
+
+def test_rows_that_are_set_aside_are_in_the_results_own_account(cli):
+    data = sitting(1, 100, reference=100)
+    with_sums = pd.concat([data, data.filter(like="Q").sum().to_frame().T.assign(group="Total")])
+    _, shown = analysed(cli, "run", with_sums, "--drop-lines", "2-3")
+    for words in ("2 rows of the file, as lines dropped", "1 row of the file, as totals"):
+        assert words in shown
+        assert words in page_of("run").get_text()
+    account = json.loads(cli("dif", "run.csv", *BY_GROUP, "--format", "json").stdout)["left_out"]
+    assert [row["people"] for row in account] == [1]
+    assert pygmh.verify_run("run", data="run.csv").problems == []
+
+
+@pytest.mark.parametrize("name", ["form", "scale"])
+def test_a_fact_is_never_taken_for_the_form_or_the_scale(cli, name):
+    sitting(1, 100).to_csv("data.csv", index=False)
+    Path("facts.csv").write_text(f"item,{name}\nQ1,x\n")
+    options = ["--item-info", "facts.csv", "--out", "run"]
+    assert "Rename it" in cli("dif", "data.csv", *BY_GROUP, *options, status=2).stderr

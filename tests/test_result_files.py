@@ -87,7 +87,7 @@ def test_r_reads_the_marked_files(cli, command):
 
 @pytest.mark.r
 @pytest.mark.slow
-@pytest.mark.parametrize("locale", ["C.UTF-8"])
+@pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
 @pytest.mark.parametrize("command", [DIF, TABLE], ids=lambda command: command[0])
 def test_the_marked_files_verify_in_r(cli, command, locale, monkeypatch):
     cli(*command, "--out", "run")
@@ -96,7 +96,7 @@ def test_the_marked_files_verify_in_r(cli, command, locale, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", [DIF, STUDY], ids=lambda command: command[0])
+@pytest.mark.parametrize("command", [DIF, TABLE, STUDY], ids=lambda command: command[0])
 def test_redirected_csv_is_marked_only_at_the_start_of_a_file(cli, command):
     printed = cli(*command, "--format", "csv").stdout.encode()
 
@@ -181,6 +181,7 @@ def test_long_text_is_kept_whole(cli, text, pieces):
     assert max(len(each.encode("utf-16-le")) // 2 for each in cells) <= 32_767
     assert "".join(cells).replace(" [continued in the sheet Long text]", "") == text
     cli("verify", "run")
+    cli(*DIF, "--previous", "run")
 
 
 @pytest.mark.parametrize(

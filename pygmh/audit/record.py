@@ -63,6 +63,8 @@ class RecordedAnalysis(Schema):
     design: RecordedDesign | None = None
     people: int
     left_out: list[LeftOut]
+    set_aside: dict[str, int] = Field(default_factory=dict)
+    """The file's rows that were not read as people or responses, by reason. Version 3 has it."""
     items: list[str] = Field(min_length=1)
     lowest: float = 0
     step: float = 1

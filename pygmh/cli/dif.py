@@ -147,7 +147,7 @@ def _json(run: "Run") -> dict[str, Any]:
     return {
         "table": run.results.assign(**{name: as_given[name] for name in labels}),
         "omnibus": run.omnibus,
-        "left_out": run.stacked(lambda each: each.result.left_out),
+        "left_out": run.stacked(lambda each: each.left_out),
         "history": run.stacked(lambda each: each.result.history),
         "converged": all(each.result.converged for each in run.analyses),
         "settings": settings.get(None, settings),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 from pygmh._base.errors import InputError
-from pygmh.cli.console import Format, FormatOption, notice, show
+from pygmh.cli.console import Format, FormatOption, csv_output, notice, show
 from pygmh.cli.options import given_options, with_options_of
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _worked(run: "TableRun", hypothesis: str) -> object:
 
 
 def _show(run: "TableRun", output_format: Format) -> None:
-    from pygmh.io.write import to_csv, to_json
+    from pygmh.io.write import to_json
 
     if output_format is Format.table:
         show(run.summary)
@@ -95,7 +95,7 @@ def _show(run: "TableRun", output_format: Format) -> None:
         "by_stratum": run.summary.by_stratum,
         "left_out": left_out.get("", left_out),
     }
-    show(to_csv(results) if output_format is Format.csv else to_json(content))
+    show(csv_output(results) if output_format is Format.csv else to_json(content))
     for part, table in run.tables.items():
         for sentence in table.describe():
             notice(f"{part}: {sentence}" if part else sentence)

@@ -1,7 +1,7 @@
 """What `detect_dif` returns."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -124,6 +124,8 @@ class DifResult:
     """The sampling design, in the order of the responses."""
     _left_out: dict[str, Integers]
     _index: "pd.Index[Any] | None"
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    """The rows of a file that were not read as people or responses, counted by reason."""
 
     @property
     def converged(self) -> bool:

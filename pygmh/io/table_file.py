@@ -107,7 +107,7 @@ class TableFile:
 
 
 def read_table_file(
-    path: Path, source: TableSource, row_kinds: RowKinds | None = None
+    path: Path, source: TableSource, row_kinds: RowKinds | None = None, version: int = 3
 ) -> TableFile:
     row, column = source.rows, source.columns
     strata, by = ([spelling(x) for x in _entries(names)] for names in (source.strata, source.by))
@@ -121,6 +121,7 @@ def read_table_file(
         lambda found: design_column_names(source, found),
         counts=source.weight,
         row_kinds=row_kinds,
+        version=version,
     )
     design = read_design(source, read.columns, read.decimal)
 

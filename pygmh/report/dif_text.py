@@ -30,6 +30,7 @@ def summary_text(result: DifResult, more: Sequence[list[str]] = ()) -> str:
     if result.design is not None:
         lines.append(repr(result.design))
     lines += [f"Left out: {who}." for who in (left_out[None] if left_out else ["nobody"])]
+    lines += findings.set_aside(result)
     if len(result.comparisons) > 1:
         lines.append(" ".join(flags.headline(result.table)))
     for comparison, added in zip(result.comparisons, more or repeat([]), strict=False):

@@ -63,6 +63,13 @@ def left_out(result: DifResult) -> dict[object, list[str]]:
     return found
 
 
+def set_aside(result: DifResult) -> list[str]:
+    return [
+        f"Set aside: {text.counted(rows, 'row')} of the file, as {reason}."
+        for reason, rows in result.set_aside.items()
+    ]
+
+
 def not_classed(rows: list[Row]) -> list[str]:
     by_reason = defaultdict(list)
     for row in rows:

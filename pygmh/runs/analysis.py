@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pygmh._base.labels import spelling
 from pygmh.audit.inputs import InputFile
@@ -44,6 +45,13 @@ class RunAnalysis:
     @property
     def items(self) -> list[str]:
         return [spelling(item) for item in self.result.items]
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """The result's account of people, followed by the file's rows that were set aside."""
+        people, aside = self.result.left_out, self.result.set_aside
+        rows = [(f"rows set aside as {reason}", count, None) for reason, count in aside.items()]
+        return pd.DataFrame([*people.to_numpy().tolist(), *rows], None, people.columns, object)
 
     def summary_rows(self) -> Iterator[Row]:
         for groups, classes in zip(self._groups(), self._classes(), strict=True):

@@ -1,6 +1,5 @@
 """The results of an earlier run, of any format version."""
 
-import csv
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pygmh.audit.names import FOLLOWUP, POOLED, RECORD, RESULTS
 from pygmh.dif.followup.counts import is_flagged
 from pygmh.dif.followup.previous import EarlierRow
 from pygmh.io.files import sha256
-from pygmh.io.write import csv_text
+from pygmh.io.write import csv_lines, csv_text
 
 _LABELS = ("form", "scale", "item", "group", "reference", "focal")
 
@@ -71,8 +70,8 @@ def _earlier_row(row: dict[str, str]) -> EarlierRow:
 
 def _rows(files: list[Path]) -> Iterator[dict[str, str]]:
     for path in files:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from csv.DictReader(file)
+        headings, *lines = csv_lines(path)
+        yield from (dict(zip(headings, line, strict=True)) for line in lines)
 
 
 def _as_given(cell: str) -> str:

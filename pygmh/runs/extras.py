@@ -20,6 +20,7 @@ from pygmh.runs.plan import Followup, Plan, PlannedForm
 from pygmh.runs.run import Pool, Run
 from pygmh.runs.withholding import withholding_notices
 
+_COLUMNS_OF_RESULTS = {"form", "scale", *COLUMNS, *POOLED_COLUMNS, *PREVIOUS_COLUMNS}
 _NO_OPTIONS = (
     "distractors needs the options that people chose. Give the file of raw answers, and its key "
     "(--key)."
@@ -41,7 +42,7 @@ class Extras:
             raise InputError(_NO_OPTIONS)
         facts, previous, files = None, None, []
         if options.item_info is not None:
-            path, taken = folder / options.item_info, {*COLUMNS, *POOLED_COLUMNS, *PREVIOUS_COLUMNS}
+            path, taken = folder / options.item_info, _COLUMNS_OF_RESULTS
             has_forms, has_scales = isinstance(options, Plan), any(form.scales for form in forms)
             facts = read_item_info(path, has_forms, has_scales, taken, forms[0].encoding)
             files.append(InputFile.of("item_info", path))

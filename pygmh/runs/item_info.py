@@ -39,7 +39,6 @@ def read_item_info(
             "name to the column of the items' names."
         )
     items = cells.pop(roles["item"])
-    # Without a plan there is one form, and a column of that name is a fact like any other.
     form_of = cells.pop(roles["form"]) if has_forms and "form" in roles else [""] * len(items)
     if has_scales:
         cells.pop("scale", None)

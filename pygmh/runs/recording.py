@@ -67,6 +67,7 @@ def _recorded(
             LeftOut(reason=reason, people=people, focal=None if focal is None else spelling(focal))
             for reason, people, focal in result.left_out.itertuples(index=False)
         ],
+        set_aside=dict(result.set_aside),
         items=items,
         lowest=result.lowest,
         step=result.step,

@@ -218,7 +218,7 @@ def _with_text_labels(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _left_out(analysis: RunAnalysis) -> Iterable[Row]:
-    for reason, people, focal in analysis.result.left_out.to_numpy():
+    for reason, people, focal in analysis.left_out.to_numpy():
         who = {"group": analysis.groups.group, "focal": "" if focal is None else str(focal)}
         yield who | {"reason": reason, "people": people}
 

@@ -1,8 +1,8 @@
 """From a form's file to its checked samples, and from each of them to an analysis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -48,6 +48,7 @@ class Task:
     form: str | None
     scale: str | None
     answers: list[ChosenOptions | None]
+    set_aside: Mapping[str, int]
 
     @property
     def responses(self) -> int:
@@ -55,7 +56,7 @@ class Task:
         return int(self.sample.scored.responses.codes.size)
 
     def analysed(self, facts: ItemFacts | None, bundled_by: str | None) -> RunAnalysis:
-        result, bundles = analyse(self.sample), {}
+        result, bundles = replace(analyse(self.sample), set_aside=self.set_aside), {}
         if facts is not None and bundled_by is not None:
             bundles = facts.sets(bundled_by, self.form, [spelling(x) for x in result.items])
         followups = tuple(follow_up(self.sample, result, bundles, self.answers))
@@ -105,7 +106,8 @@ def task_of(
     if followup.distractors and sample.scored.key is not None:
         given = GivenResponses.of(form.responses)
         answers = list(chosen_options(given, sample.scored.key, sample.settings))
-    return Task(sample, groups, form.source, scale.files[0], form_name, scale.name, answers)
+    place = form.source, scale.files[0], form_name, scale.name
+    return Task(sample, groups, *place, answers, form.set_aside)
 
 
 @contextmanager

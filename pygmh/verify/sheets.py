@@ -93,6 +93,12 @@ def _joined(parts: list[Lines]) -> Lines:
 def _left_out(analysis: RecordedAnalysis) -> Iterator[Row]:
     for entry in analysis.left_out:
         yield labels(analysis) | dict(entry) | {"focal": entry.focal or ""}
+    for reason, rows in analysis.set_aside.items():
+        yield labels(analysis) | {
+            "reason": f"rows set aside as {reason}",
+            "people": rows,
+            "focal": "",
+        }
 
 
 def _history(analysis: RecordedAnalysis) -> Iterator[Row]:

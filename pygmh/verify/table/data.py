@@ -28,7 +28,9 @@ def data_problems(
     path: Path, record: TableRecord, stored: Sequence[Table], results: Sequence[Results]
 ) -> Iterator[str]:
     rules = version_2_row_kinds if record.version == 2 else None
-    file = read_table_file(path, TableSource.checked(record.source.model_dump()), rules)
+    file = read_table_file(
+        path, TableSource.checked(record.source.model_dump()), rules, record.version
+    )
     built = file.tables()
     if record.version == 2:  # It took rows of 0/1 or no/yes in their sorted order.
         built = {by: replace(table, needs_treatment=False) for by, table in built.items()}
