@@ -212,6 +212,8 @@ purified_results <- function(of_pass, rules) {
   rows[c("mean_reference", "mean_focal")] <- t(vapply(totals, function(n) apply(n, 1, mean_score), numeric(2)))
   rows$mean_reference[item_numbers(rules$no_mean_reference)] <- NA
   rows$mean_focal[item_numbers(rules$no_mean_focal)] <- NA
+  lacks_a_mean <- seq_len(nrow(rows)) %in% c(item_numbers(rules$no_mean_reference), item_numbers(rules$no_mean_focal))
+  rows$effect_size[lacks_a_mean & rows$categories == 2] <- NA
   rows[!names(rows) %in% working_columns]
 }
 

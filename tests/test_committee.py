@@ -62,7 +62,7 @@ def test_a_flag_stays_open_until_a_conclusive_result(cli, between):
         earlier = f"run{number - 1}"
         rows, shown = analysed(cli, f"run{number}", SITTINGS[kind](), "--previous", earlier)
         if kind == "absent":
-            assert "Open flags that were not tested again: Q1." in shown
+            assert "Other flags that stay open: Q1." in shown
         else:
             assert rows["inconclusive"]["Q1"] == (kind == "inconclusive")
             assert rows.loc["Q1", ["previous_class", "flag_history"]].tolist() == ["C-", "open"]
@@ -80,6 +80,29 @@ def test_a_flag_stays_open_until_a_conclusive_result(cli, between):
         assert rows["previous_delta"]["Q1"] == first["delta"]["Q1"]
     rows, _ = analysed(cli, "later", sitting(6, 1000, 1), "--previous", "cleared")
     assert rows["flag_history"]["Q1"] == "new"
+
+
+def planned(name, forms, top):
+    for form, data in forms.items():
+        data.to_csv(f"{name}{form}.csv", index=False)
+    listed = ", ".join(f'{{ name = "{x}", file = "{name}{x}.csv", items = "Q*" }}' for x in forms)
+    comparisons = 'comparisons = [{ group = "group", reference = "R" }]'
+    Path("plan.toml").write_text(f"{top}\nforms = [{listed}]\n{comparisons}")
+    run = pygmh.run_plan("plan.toml", name)
+    assert pygmh.verify_run(name).problems == []
+    return (run.pooled if len(run.pooled) else run.results).query("item == 'Q1'")
+
+
+@pytest.mark.parametrize("pool", ["true", "false"])
+@pytest.mark.parametrize("second", [SITTINGS["inconclusive"], lambda: sitting(7, 1000)])
+def test_another_forms_result_does_not_lose_a_flag(pool, second):
+    planned("one", {"A": sitting(1, 1000, 1), "B": SITTINGS["inconclusive"]()}, f"pool = {pool}")
+    history = planned("two", {"B": second()}, 'previous = "one"')["flag_history"].item()
+    # A conclusive A on one form clears another form's flag, but not a pooled one.
+    is_cleared = pool == "false" and second is not SITTINGS["inconclusive"]
+    assert history == ("cleared" if is_cleared else "open")
+    last = planned("three", {"B": sitting(5, 1000, 1)}, 'previous = "two"')
+    assert last["flag_history"].item() == ("new" if is_cleared else "repeated")
 
 
 def test_a_flag_that_version_2_cleared_without_cause_is_open_again():
@@ -187,13 +210,16 @@ def test_the_user_declares_whether_sums_are_comparable(cli, options, has_gap):
 
 def test_rows_that_are_set_aside_are_in_the_results_own_account(cli):
     data = sitting(1, 100, reference=100)
-    with_sums = pd.concat([data, data.filter(like="Q").sum().to_frame().T.assign(group="Total")])
+    with_sums = pd.concat(
+        [data, data[2:].filter(like="Q").sum().to_frame().T.assign(group="Total")]
+    )
     _, shown = analysed(cli, "run", with_sums, "--drop-lines", "2-3")
     for words in ("2 rows of the file, as lines dropped", "1 row of the file, as totals"):
         assert words in shown
         assert words in page_of("run").get_text()
-    account = json.loads(cli("dif", "run.csv", *BY_GROUP, "--format", "json").stdout)["left_out"]
-    assert [row["people"] for row in account] == [1]
+    as_json = cli("dif", "run.csv", *BY_GROUP, "--drop-lines", "2-3", "--format", "json").stdout
+    account = json.loads(as_json)["left_out"]
+    assert sorted(row["people"] for row in account) == [1, 2]
     assert pygmh.verify_run("run", data="run.csv").problems == []
 
 

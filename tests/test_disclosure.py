@@ -80,7 +80,13 @@ def shown_sums(tables, forms):
                 names = [row["form"]] if "form" in row else forms
                 who = {k: x for form in names for k, x in members(row, side, form).items()}
                 add(row, "A", who, mean * row[f"n_{side}"])
-            elif name == "distractors.csv":
+            if side == "focal" and row.get("categories") == 2 and pd.notna(row["effect_size"]):
+                # The SMD over the effect size is the SD, which gives the two groups' sum.
+                names = [row["form"]] if "form" in row else forms
+                pairs = itertools.product(("reference", "focal"), names)
+                who = {k: x for each in pairs for k, x in members(row, *each).items()}
+                sums.setdefault((row["item"], "A"), set()).add(frozenset(who))
+            if name == "distractors.csv":
                 who = members(row, side, row["form"], is_matched=True)
                 if pd.notna(row[f"n_{side}"]):
                     add(row, row["option"], who, row[f"n_{side}"])
@@ -91,7 +97,11 @@ def shown_sums(tables, forms):
 
 def fewest_isolated(sets):
     """The fewest people that adding and subtracting the sets leaves, of every way to do so."""
-    sets, everyone = list(sets), list(frozenset().union(*sets))
+    # A union of two sets that are shown adds nothing, and would triple the ways.
+    sets = [
+        x for x in sets if not any(x == y | z for y, z in itertools.combinations(sets - {x}, 2))
+    ]
+    everyone = list(frozenset().union(*sets))
     by_person = np.array([[person in each for each in sets] for person in everyone], np.int8)
     cells, sizes = np.unique(by_person, axis=0, return_counts=True)
     signs = np.array(list(itertools.product((-1, 0, 1), repeat=len(sets))), np.int8)
@@ -204,7 +214,7 @@ def test_no_small_count_of_an_option_follows_from_the_others():
 
 
 def test_a_card_shows_only_the_difference_where_a_mean_is_withheld():
-    data = people(9, size=800, inuit=1)
+    data = people(9, size=2000, inuit=1)
     data.loc[(data["eth"] == "Asian") & (data.index % 3 > 0), "Q1"] = "B"
     run({"a": (data, "")}, ["sex", "eth"])
     page = Path("run/report.html").read_text("utf-8")

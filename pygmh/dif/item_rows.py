@@ -44,8 +44,8 @@ def item_columns(sample: Sample, screening: Screening, purified: Purified, last:
     }
     if (unmatched := classes.lacks_only_matches(statistics, group_sizes, settings)).any():
         # Thick matching is no remedy where booklets or forms keep the groups apart.
-        thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors, unmatched)
-        unmatched[unmatched] = classes.are_enough(thick.tables.people_by_group(), settings)
+        thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors)
+        unmatched &= classes.are_enough(thick.tables.people_by_group(), settings)
         columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
     for item, reason in scored.withheld.items():
         columns["dif_class"][item] = columns["class_unpurified"][item] = ""

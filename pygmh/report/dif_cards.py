@@ -16,8 +16,7 @@ from pygmh.report.flags import Row
 from pygmh.report.profiles import Curve, ItemProfile, item_profiles
 from pygmh.report.svg_plots import Bars, Frame
 
-_PEOPLE_THAT_ROUNDING_HIDES = 200
-"""Among more, a whole percentage no longer says how many people it stands for."""
+_NEGLIGIBLE_SHARE = 0.01
 
 
 class Flag(NamedTuple):
@@ -100,19 +99,23 @@ class Cards:
         if not len(profile.matching_scores):
             return "too few were matched to show their scores"
         focal, reference = (findings.named(row["group"], row[x]) for x in ("focal", "reference"))
-        if len(profile.scores) == 2:
-            theirs, ours = profile.shares[:, 1]
+        (theirs, ours), scores = profile.shares @ profile.scores, profile.scores
+        if _has_few_unmatched(row, profile):
+            # The whole group's mean is shown anyway. Beside it, the matched one would tell on them.
+            theirs, ours = row["mean_focal"] - row["smd"], row["mean_focal"]
+        if len(scores) == 2:
+            theirs, ours = ((mean - scores[0]) / (scores[1] - scores[0]) for mean in (theirs, ours))
             did = self._higher_score(row["item"], profile)
             if _may_show_means(row, profile):
                 return f"{ours:.0%} of {focal} {did}, against {theirs:.0%} of {reference}"
-            often = f"{'less' if ours < theirs else 'more'} often than {reference}"
-            return f"{focal} {did} {often}, by {100 * abs(ours - theirs):.0f} percentage points"
-        theirs, ours = profile.shares @ profile.scores
-        scale = f"(scores run from {profile.scores[0]:g} to {profile.scores[-1]:g})"
+            often = f"{'less' if row['smd'] < 0 else 'more'} often than {reference}"
+            points = 100 * abs(row["smd"]) / (scores[1] - scores[0])
+            return f"{focal} {did} {often}, by {points:.0f} percentage points"
+        scale = f"(scores run from {scores[0]:g} to {scores[-1]:g})"
         if _may_show_means(row, profile):
             return f"{focal} averaged {ours:.2f}, against {theirs:.2f} for {reference} {scale}"
-        side = "below" if ours < theirs else "above"
-        return f"{focal} averaged {abs(ours - theirs):.2f} {side} {reference} {scale}"
+        side = "below" if row["smd"] < 0 else "above"
+        return f"{focal} averaged {abs(row['smd']):.2f} {side} {reference} {scale}"
 
     def _higher_score(self, item: str, profile: ItemProfile) -> str:
         """Without a key, a 1 may as well mean "agree"."""
@@ -153,8 +156,12 @@ def _score_axis(profile: ItemProfile) -> svg_plots.Axis:
     return svg_plots.upward(low, high, "Mean score")
 
 
+def _has_few_unmatched(row: Row, profile: ItemProfile) -> bool:
+    return bool(0 < row["n_focal"] - profile.people[1].sum() < PRIVATE_GROUP)
+
+
 def _may_show_means(row: Row, profile: ItemProfile) -> bool:
-    """A matched mean must not replace a withheld one, nor miss a shown one by a few people."""
-    matched = profile.people[1].sum()
-    is_telling = math.isnan(row["mean_focal"]) or 0 < row["n_focal"] - matched < PRIVATE_GROUP
-    return bool(matched > _PEOPLE_THAT_ROUNDING_HIDES or not is_telling)
+    """Not a withheld mean, nor a whole group's that its few unmatched people could have moved."""
+    is_nearly_all = profile.people[1].sum() >= (1 - _NEGLIGIBLE_SHARE) * row["n_focal"]
+    is_usable = is_nearly_all or not _has_few_unmatched(row, profile)
+    return bool(is_usable and not math.isnan(row["mean_focal"]))

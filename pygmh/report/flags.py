@@ -1,5 +1,6 @@
 """What the classes of a table of results add up to, and the words for it."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
@@ -37,7 +38,12 @@ def size_counts(rows: list[Row]) -> dict[str, int]:
 def flagged(rows: list[Row]) -> list[Row]:
     """The rows in class B or C: large ones first, and then by the size of the effect."""
     chosen = (row for row in rows if is_flagged(row["dif_class"]))
-    return sorted(chosen, key=lambda row: (verdict(row), abs(row["effect_size"])), reverse=True)
+    return sorted(chosen, key=lambda row: (verdict(row), _size(row)), reverse=True)
+
+
+def _size(row: Row) -> float:
+    """An effect size that is withheld is a two-score item's, whose SD is about a half."""
+    return float(abs(2 * row["smd"] if math.isnan(row["effect_size"]) else row["effect_size"]))
 
 
 def needs_purification(row: Row) -> bool:

@@ -46,7 +46,7 @@ def about_the_count(run: "Run") -> list[str]:
         when = run.previous.created.strftime("%d %B %Y")
         sentences.append(f"Flags since the run of {when} ({run.previous.title}): {counts}.")
         if absent := list(dict.fromkeys(row.item for row in run.previous.absent_flags)):
-            sentences.append(f"Open flags that were not tested again: {text.listing(absent)}.")
+            sentences.append(f"Other flags that stay open: {text.listing(absent)}.")
     return sentences
 
 

@@ -51,7 +51,12 @@ def read_earlier_run(folder: Path) -> EarlierRun:
     before = read_followup(folder).previous if may_hand_on else None
     if before is not None and before.absent_flags:
         files.append(folder / FOLLOWUP)
-        rows += [EarlierRow._make(x)._replace(delta=float(x.delta)) for x in before.absent_flags]
+        handed_on = [
+            EarlierRow._make(x)._replace(delta=float(x.delta)) for x in before.absent_flags
+        ]
+        # The results that left these flags alone must not now stand in for them.
+        places = {flag.place for flag in handed_on}
+        rows = [row for row in rows if row.place not in places] + handed_on
     return EarlierRun(record.title, record.created, files, rows)
 
 

@@ -164,8 +164,10 @@ def _matched(previous: EarlierRun, run: Run) -> tuple[EarlierRun, list[str]]:
             "The previous run did not pool its forms, so each pooled item stands beside its "
             "gravest class on any of them. A pooled class A does not count as clearing that flag."
         )
-    absent = absent_flags([run.results, run.pooled], previous.rows)
-    return replace(previous, rows=[row for row, _ in found], absent_flags=absent), notices
+    bearing = replace(previous, rows=[row for row, _ in found])
+    compared = replace(run, previous=bearing)
+    absent = absent_flags([compared.results, compared.pooled], previous.rows)
+    return replace(bearing, absent_flags=absent), notices
 
 
 def _in_words(comparisons: set[tuple[str, frozenset[str]]]) -> str:

@@ -9,10 +9,9 @@ from pygmh._base import limits, text
 from pygmh.dif.followup.disclosure import MEAN, REFERENCE_OPTIONS, Coverage, Sum, unsafe_sums
 from pygmh.dif.followup.follow import FollowedUp
 from pygmh.dif.input.sample import Sample
+from pygmh.dif.privacy import without_means
 from pygmh.dif.result import DifResult
 from pygmh.runs.analysis import RunAnalysis
-
-MEAN_WITHHELD = "a mean is withheld for privacy"
 
 
 def coverage(sample: Sample, analysis: RunAnalysis) -> Coverage:
@@ -55,7 +54,8 @@ def withholding_notices(analyses: Sequence[RunAnalysis]) -> list[str]:
     if not groups:
         return []
     return [
-        f"Mean scores are withheld for {text.listing(list(groups))}, on some items or all. With "
+        f"Mean scores are withheld for {text.listing(list(groups))}, on some items or all, and so "
+        "is the effect size of those with two scores. With "
         f"them, the answers of under {limits.PRIVATE_GROUP} people would follow from the run's "
         "tables by subtraction. No test or class is affected."
     ]
@@ -65,16 +65,11 @@ def _without_means(result: DifResult, unsafe: list[Sum]) -> DifResult:
     is_withheld = np.zeros((len(result.comparisons) + 1, len(result.items)), bool)
     for each in unsafe:
         is_withheld[each.group, each.item] = True
-    table = result.table
     reference, focal = np.tile(is_withheld[0], len(result.comparisons)), is_withheld[1:].ravel()
     by_group = [tuple(np.flatnonzero(items).tolist()) for items in is_withheld]
     return replace(
         result,
-        table=table.assign(
-            mean_reference=table["mean_reference"].mask(reference),
-            mean_focal=table["mean_focal"].mask(focal),
-            note=table["note"].mask((reference | focal) & (table["note"] == ""), MEAN_WITHHELD),
-        ),
+        table=without_means(result.table, reference, focal),
         comparisons=tuple(
             replace(comparison, withheld_means=(by_group[0], own))
             for comparison, own in zip(result.comparisons, by_group[1:], strict=True)

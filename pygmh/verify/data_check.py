@@ -68,7 +68,7 @@ def data_problems(
         yield f"the scores go from {lowest} in steps of {step}, unlike the run's"
     counts_rows = analysis.version > 2 and not analysis.source_is_assumed
     if counts_rows and form.set_aside != analysis.set_aside:
-        yield f"the record's rows set aside are {analysis.set_aside}, but the file's {form.set_aside}"
+        yield f"the record sets aside the rows {analysis.set_aside}, and the file {form.set_aside}"
     for stored in comparisons:
         recount = Recount(items, people, stored.groups, stored.first_anchors, rules)
         if isinstance(stored, WeightedComparison):

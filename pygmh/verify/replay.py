@@ -167,6 +167,8 @@ def item_row(stored: StoredComparison, item: int, first: Row, last: Row) -> Row:
     row["smd"], row["smd_se"] = analysis.step * row["smd"], analysis.step * row["smd_se"]
     for name, each in (("dif_class", row), ("class_unpurified", first)):
         row[name] = "" if item + 1 in analysis.withheld else decisions.dif_class(each, rules)
+    if row["categories"] == 2 and any(item + 1 in each for each in recorded.withheld_means):
+        row["effect_size"] = math.nan
     row["anchor"] = item not in stored.out[-1]
     row["delta_unpurified"] = first["delta"]
     row["inconclusive"] = decisions.is_inconclusive(row, rules)

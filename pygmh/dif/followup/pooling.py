@@ -14,6 +14,7 @@ from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.labels import spelling
 from pygmh.dif.classes import TOO_FEW_TO_SHOW
 from pygmh.dif.followup.testing import TEST_COLUMNS, end_to_end, tested
+from pygmh.dif.privacy import without_means
 from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
@@ -166,8 +167,8 @@ def _rows(
     tests = [homogeneity(*np.array([(on.delta, on.delta_se) for on in forms]).T) for forms in held]
     statistic, df = map(np.array, zip(*tests, strict=True))
     means = lowest + step * np.array([_mean_codes(counts.sum(axis=2)) for counts in totals])
-    means[~np.array([np.all([on.shows_means for on in forms], axis=0) for forms in held])] = np.nan
-    return pd.DataFrame(columns).assign(
+    is_shown = np.array([np.all([on.shows_means for on in forms], axis=0) for forms in held])
+    rows = pd.DataFrame(columns).assign(
         item=list(items),
         mean_reference=means[:, 0],
         mean_focal=means[:, 1],
@@ -177,6 +178,7 @@ def _rows(
         p_forms=chi_square_pvalue(statistic, df),
         caution=[_caution(forms) for forms in held],
     )
+    return without_means(rows, *~is_shown.T)
 
 
 def _matched_counts(items: list[list[_OnForm]], lowest: float, step: float) -> MatchedCounts:

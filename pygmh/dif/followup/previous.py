@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -30,6 +30,11 @@ class EarlierRow(NamedTuple):
     delta: float
     n_matched: int
     inconclusive: bool
+
+    @property
+    def place(self) -> tuple[str, str, frozenset[str]]:
+        """The item and the comparison, whichever group is the reference."""
+        return self.item, self.group, frozenset((self.reference, self.focal))
 
     def from_the_other_side(self) -> "EarlierRow":
         return self._replace(
@@ -82,29 +87,28 @@ def flag_history(then: str, now: str, *, can_clear: bool) -> str:
     return "cleared" if now and can_clear else "open"
 
 
-def absent_flags(tables: Iterable[pd.DataFrame], earlier: Iterable[EarlierRow]) -> list[EarlierRow]:
-    """The earlier flags that no row of these results takes over or settles.
+def absent_flags(tables: Iterable[pd.DataFrame], earlier: Sequence[EarlierRow]) -> list[EarlierRow]:
+    """The earlier flags that no row of these results repeats, clears or holds open.
 
-    They are handed on to the next run, so that a flag outlasts a sitting without its item.
+    They are handed on to the next run, so that a flag outlasts a sitting without its item or form.
+    Where the earlier run pooled an item, only the pooled flag counts.
     """
-    present, settled = set(), set()
-    names = "form dif_class inconclusive item group reference focal".split()
-    for table in tables:
-        for values in table.reindex(columns=names, fill_value="").to_numpy():
-            form, dif_class, is_inconclusive, item, group, *compared = values
-            place = item, group, frozenset(compared)
-            present.add((form, place))
-            if dif_class and not is_inconclusive:
-                settled.add(place)
-
-    def is_absent(row: EarlierRow) -> bool:
-        place = row.item, row.group, frozenset((row.reference, row.focal))
-        return place not in settled and (row.form, place) not in present
-
-    return [row for row in earlier if is_flagged(row.dif_class) and is_absent(row)]
+    names = ["flag_history", "item", "group", "reference", "focal"]
+    rows = (row for table in tables for row in table.reindex(columns=names).to_numpy())
+    taken_up = {(item, group, frozenset(pair)) for history, item, group, *pair in rows if history}
+    pooled = {row.place for row in earlier if not row.form and row.dif_class}
+    return [
+        row
+        for row in earlier
+        if is_flagged(row.dif_class) and row.place not in taken_up
+        if not (row.form and row.place in pooled)
+    ]
 
 
 def _nearest(rows: list[EarlierRow], form: str, scale: str) -> EarlierRow | None:
+    if any(is_flagged(row.dif_class) for row in rows if row.scale == scale):
+        rows = [row for row in rows if not row.inconclusive]  # It must not hide a flag.
+
     def preference(row: EarlierRow) -> tuple[bool, bool, bool, bool, str, int]:
         is_classed, is_pooled = row.dif_class != "", row.form == ""
         letter = row.dif_class[:1]

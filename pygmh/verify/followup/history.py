@@ -22,6 +22,8 @@ def previous_columns(row: Row, earlier: Sequence[EarlierResult], version: int) -
     had_several_forms = len({x.form for x in found if x.form}) > 1
     # Each preference narrows the choice, unless nothing would be left.
     found = [x for x in found if x.scale == scale] or found
+    if any(x.dif_class.strip("ABC") and x.scale == scale for x in found):
+        found = [x for x in found if not x.inconclusive]
     found = [x for x in found if x.dif_class] or found
     found = [x for x in found if x.form == form] or [x for x in found if not x.form] or found
     for letter in "CB":

@@ -70,7 +70,11 @@ def _pooled(forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step:
     means = {}
     for group, name in enumerate(("mean_reference", "mean_focal")):
         mean = float(lowest) + float(step) * mean_score(everyone[group])
-        means[name] = math.nan if any(math.isnan(row[name]) for row in included) else mean
+        means[name] = mean
+        if any(math.isnan(row[name]) for row in included):
+            means[name] = math.nan
+            if np.count_nonzero(everyone.sum(axis=0)) == 2:
+                means["effect_size"] = math.nan
     return {
         **{name: forms[0].row[name] for name in ("item", "group", "reference", "focal")},
         "forms": sum(bool(counts.any()) for counts in by_form),
