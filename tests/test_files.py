@@ -176,18 +176,27 @@ def test_a_reading_option_is_honoured_or_refused(options, words, data):
         ("cp1250", ["mężczyzna", "Łódź"]),
     ],
 )
-def test_other_encodings_must_be_named(encoding, labels, data):
+def test_other_encodings_are_asked_for_and_their_labels_never_merge(encoding, labels, data):
     data["group"] = np.resize(labels, len(data))
-    with pytest.raises(InputError, match="--encoding"):
-        read("saved.csv", text(data).encode(encoding))
+    try:
+        form = form_of("saved.csv", text(data).encode(encoding))
+    except InputError as refusal:
+        said = str(refusal)
+    else:
+        said = form.notices[0]
+        assert form.people["group"].value_counts().tolist() == [60, 60]
+    assert "--encoding" in said
     assert read("saved.csv", encoding=encoding) == written(data)
     assert read("saved.csv", text(data)) == written(data)
 
 
-@pytest.mark.parametrize("label", ["männlich", "Niño", "25–34", "10²", "37 °C", "A\xa0B", "Größe"])
-def test_windows_1252_needs_no_option(label, data):
+@pytest.mark.parametrize(
+    "label", ["Määttä", "Niño", "25–34", "10²", "37 °C", "A\xa0B", "Größe", "€5"]
+)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+def test_unicode_and_windows_1252_need_no_option(label, encoding, data):
     data["group"] = np.resize([label, "North"], len(data))
-    assert read("saved.csv", text(data).encode("cp1252")) == written(data)
+    assert read("saved.csv", text(data).encode(encoding)) == written(data)
 
 
 def test_windows_1252_is_reported_since_other_encodings_can_pass_for_it(data):

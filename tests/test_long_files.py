@@ -107,7 +107,7 @@ def test_memory_stays_a_small_multiple_of_the_file(row, encoding, end, monkeypat
     delimiter = "," if "," in row else " "
     line = (row + row[row.index(delimiter) :] * 30 + end).encode(encoding.removesuffix("-sig"))
     header = delimiter.join([*NAMES, *(f"x{number}" for number in range(60))]) + "\n"
-    size = Path("long.csv").write_bytes(header.encode(encoding) + line * 20_000)
+    size = Path("long.csv").write_bytes(header.encode(encoding) + line * 60_000)
     monkeypatch.setattr(text_body, "_PIECE_BYTES", 10_000)
     monkeypatch.setattr(text_body, "_PIECE_BYTES_A_COLUMN", 0)
     monkeypatch.setattr("pygmh.io.decoding._BYTES_AT_ONCE", 10_000)
@@ -115,7 +115,7 @@ def test_memory_stays_a_small_multiple_of_the_file(row, encoding, end, monkeypat
     rows_read("a,b,c\nSüd,1,0\n".encode("cp1252"), name="first.csv")  # Imports take memory too.
     tracemalloc.start()
     try:
-        assert len(read_data(Path("long.csv"), Reading(), NAMES).columns) == 20_000
+        assert len(read_data(Path("long.csv"), Reading(), NAMES).columns) == 60_000
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -135,12 +135,10 @@ def test_one_accent_in_a_long_windows_1252_file_needs_no_option(label):
     assert rows_read(with_late_labels(label).encode("cp1252"))[777][0] == label
 
 
-@pytest.mark.parametrize(("label", "encoding"), [("はい", "cp932"), ("Москва", "cp1251")])
-def test_one_word_in_another_encoding_is_noticed(label, encoding):
-    content = with_late_labels(label).encode(encoding)
-    with pytest.raises(InputError, match="--encoding"):
-        rows_read(content)
-    assert rows_read(content, encoding=encoding)[777][0] == label
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_encoding_is_judged_by_the_whole_file(encoding):
+    content = "a,b,c\n" + "North,1,0\n" * 100_000 + "Süd,1,0\n"
+    assert rows_read(content.encode(encoding))[-1][0] == "Süd"
 
 
 @pytest.mark.parametrize("block", [1, 7, 1 << 20])
@@ -149,7 +147,7 @@ def test_a_change_of_encoding_far_down_is_refused_by_its_line(block, monkeypatch
     first_part = with_late_labels(*["Süd"] * 1_500).encode()
     assert rows_read(first_part)[777][0] == "Süd"
     with pytest.raises(InputError, match=r"Line 3002 of long\.csv is not utf-8"):
-        rows_read(first_part + "\nSüd,1,0".encode("cp1252"))
+        rows_read(first_part + "\nSüd,1,0".encode("cp1252"), encoding="utf-8")
 
 
 @pytest.mark.slow

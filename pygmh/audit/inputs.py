@@ -19,8 +19,8 @@ FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.]{0,99}$")]
 """A file in the record's own folder."""
 
 _LIBRARIES = """
-    charset-normalizer jinja2 matplotlib numpy pandas pyarrow pydantic pyreadstat python-calamine
-    rdata scipy statsmodels xlsxwriter
+    chardet jinja2 matplotlib numpy pandas pyarrow pydantic pyreadstat python-calamine rdata
+    scipy statsmodels xlsxwriter
 """.split()
 
 

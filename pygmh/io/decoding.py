@@ -3,23 +3,13 @@
 import codecs
 import functools
 import io
-import itertools
-import math
-import re
-from typing import Any
 
 from pygmh._base.errors import InputError
 
 WINDOWS_1252 = "cp1252"
 
 _BYTES_AT_ONCE = 1 << 20
-_LINES_JUDGED = 1_000
-_BYTES_JUDGED = 20_000
-_WIDE_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# Nearly any bytes are valid Windows-1252. Text that reads better in one of these is refused.
-_RIVALS = ["cp932", "cp1251"]
-# Their words have such bytes in a row. Without that test, sí or €5 would be taken for one.
-_BEYOND_ASCII_TWICE = re.compile(rb"[\x80-\xff]{2}")
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _NAME_THE_ENCODING = (
     "Name it with encoding (--encoding): windows-1252 for Western European languages, "
     "windows-1250 for Central European ones, windows-1251 for Cyrillic, cp932 for Japanese, "
@@ -32,17 +22,32 @@ def as_utf8(
 ) -> tuple[bytes, str]:
     """Text as UTF-8, and the encoding that it had. No character is ever substituted.
 
-    Without `encoding`, the text is Unicode, or else in the `likely` encoding. With neither,
-    it must be Unicode or read best as Windows-1252.
+    Without `encoding`, the text is Unicode, or else in the `likely` encoding or Windows-1252.
     """
-    if encoding is None and (not content.isascii() or _is_wide(content)):
-        encoding = _encoding_of(content, file, likely)
+    if encoding is None and (not content.isascii() or b"\0" in content):
+        encoding = _unicode_encoding(content) or likely or WINDOWS_1252
     if encoding is not None:
         content = _transcoded(content, encoding, file)
     if (place := content.find(b"\0")) >= 0:
         line = content.count(b"\n", 0, place) + 1
-        raise _not_text(f"{file}, with a zero byte on line {line},")
-    return content.removeprefix(codecs.BOM_UTF8), codecs.lookup(encoding or "utf-8").name
+        raise InputError(
+            f"{file}, with a zero byte on line {line}, is not a text file. If it is a workbook or "
+            "a statistical package's file, give it its usual extension; otherwise save it as CSV."
+        )
+    name = codecs.lookup(encoding or "utf-8").name
+    return content.removeprefix(codecs.BOM_UTF8), name.removesuffix("-sig")
+
+
+def _unicode_encoding(content: bytes) -> str | None:
+    from chardet import detect
+
+    found = detect(
+        content,
+        max_bytes=len(content),
+        include_encodings=[*_UNICODE, WINDOWS_1252],
+        compat_names=False,
+    )["encoding"]
+    return found if found in _UNICODE else None
 
 
 def _transcoded(content: bytes, encoding: str, file: str) -> bytes:
@@ -55,60 +60,10 @@ def _transcoded(content: bytes, encoding: str, file: str) -> bytes:
         failed = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         line = done.getvalue().count(b"\n") + failed.count(b"\n") + 1
         raise InputError(
-            f"Line {line} of {file} is not {encoding} text. Give another encoding (--encoding), "
-            "or, if parts of the file differ in encoding, save them all in one."
+            f"Line {line} of {file} is not {encoding} text, so the file has another encoding. "
+            f"{_NAME_THE_ENCODING} If its parts differ in encoding, save them all in one."
         ) from None
     return done.getvalue()
-
-
-def _is_wide(content: bytes) -> bool:
-    """In UTF-16, every separator and line end has a zero byte."""
-    return content[:1000].count(0) > 1
-
-
-def _encoding_of(content: bytes, file: str, likely: str | None) -> str:
-    from charset_normalizer import from_bytes
-
-    is_wide = _is_wide(content)
-    allowed = _WIDE_UNICODE if is_wide else ["utf_8", likely or WINDOWS_1252]
-    rivals = []
-    if not (is_wide or likely):
-        content = _telling_lines(content)
-        rivals = _RIVALS if _BEYOND_ASCII_TWICE.search(content) else []
-    matches = from_bytes(
-        content,
-        steps=1,
-        chunk_size=_BYTES_JUDGED,
-        cp_isolation=allowed + rivals,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    )
-
-    def merit(match: Any) -> tuple[float, ...]:
-        """Other text is next to never valid UTF-8, and Japanese has characters of two bytes."""
-        is_western = WINDOWS_1252 in match.could_be_from_charset
-        return match.encoding == "utf_8", -match.chaos, match.multi_byte_usage, is_western
-
-    best = matches.best() if is_wide else max(matches, key=merit, default=None)
-    for encoding in best.could_be_from_charset if best else ():
-        if likely or encoding in allowed:
-            return codecs.lookup(encoding).name
-    raise _not_text(file) if is_wide else unknown_encoding(file)
-
-
-def _telling_lines(content: bytes) -> bytes:
-    """Only these tell encodings apart. A few are repeated, since a short text is misjudged."""
-    lines = io.TextIOWrapper(io.BytesIO(content), "latin-1")  # This knows every kind of line end.
-    telling = itertools.islice((line for line in lines if not line.isascii()), _LINES_JUDGED)
-    text = "".join(telling).encode("latin-1")
-    return text * max(_BYTES_JUDGED // len(text), 1)
-
-
-def _not_text(file: str) -> InputError:
-    return InputError(
-        f"{file} is not a text file. If it is a workbook or a statistical package's file, "
-        "give it its usual extension; otherwise save it as CSV."
-    )
 
 
 def unknown_encoding(file: str) -> InputError:

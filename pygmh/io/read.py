@@ -10,7 +10,6 @@ import pandas as pd
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh.io import formats
-from pygmh.io.decoding import WINDOWS_1252
 from pygmh.io.delimited import DELIMITERS, read_delimited
 from pygmh.io.files import (
     PARQUET_SUFFIXES,
@@ -64,7 +63,6 @@ def read_data(
         more,
         counts=None if counts is None else spelling(counts),
         kept_codes=kept_codes,
-        likely_encoding=WINDOWS_1252 if version == 1 else None,
         keeps_every_row=version == 1,
         row_kinds=row_kinds,
         version=version,

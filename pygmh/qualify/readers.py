@@ -16,6 +16,8 @@ from pygmh._base.errors import InputError
 from pygmh._base.labels import find_levels, spelling
 from pygmh.dif.settings import Settings
 from pygmh.io.keys import read_key
+from pygmh.io.options import Reading
+from pygmh.io.read import read_data
 from pygmh.qualify.check import Check, Checks, says
 from pygmh.runs.forms import Groups, Source, read_form
 
@@ -110,8 +112,15 @@ def encoding_checks() -> Checks:
 
     yield _reads("Windows-1252", text("Süd€", "cp1252"), _READ.replace("South", "Süd€"))
     yield _reads("UTF-16", text("Юг", "utf-16"), _READ.replace("South", "Юг"))
+    yield _reads("UTF-16 without its mark", text("Юг", "utf-16-be"), _READ.replace("South", "Юг"))
+    late = _saved("\n" * 300_000 + _CSV + "Süd,1,1\n")
+    yield _reads("UTF-8 far down", late, f"{_READ}; Süd 1 1", header_row=300_001)
+    yield _refuses("bytes that Windows-1252 lacks", text("女", "cp932"), "--encoding")
     case, russian = "Cyrillic", text("Южный округ", "cp1251")
-    yield _refuses(case, russian, "--encoding")
+    # Each byte keeps a character of its own, so labels that look wrong still stay apart.
+    yield _reads(case, russian, _READ.replace("South", "Þæíûé îêðóã"))
+    notices = read_data(Path(russian), Reading(), ["group"]).notices
+    yield says(case, "the notice", "Windows-1252", " ".join(notices))
     yield _reads(case, russian, _READ.replace("South", "Южный округ"), encoding="cp1251")
     yield _refuses("text that is not in the encoding named", russian, "Line 3", encoding="utf_8")
 
