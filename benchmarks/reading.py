@@ -15,6 +15,7 @@ from processes import measure
 PEOPLE, ITEMS, REPEATS = 1_000_000, 60, 5
 KINDS = {
     "scores": "0 and 1",
+    "no-id": "the same with no id column to search for repeats",
     "quoted": "every cell in quotes",
     "blanks": "four booklets, with empty cells",
     "r": "the same as R writes it, with NA",
@@ -40,6 +41,8 @@ def write_responses(kind, path):
         if kind == "letters":
             answers = np.where(answers == 1, "A", rng.choice(list("BCD"), PEOPLE))
         columns[f"Q{item + 1}"] = answers
+    if kind == "no-id":
+        del columns["id"]
     quoting = csv.QUOTE_ALL if kind == "quoted" else csv.QUOTE_MINIMAL
     text = pd.DataFrame(columns).to_csv(index=False, quoting=quoting, na_rep="NA" * (kind == "r"))
     if kind == "r":

@@ -169,6 +169,56 @@ def test_two_forms_that_read_one_file():
     assert not withheld(tables["results.csv"].query("form == 'other'"))
 
 
+def two_readings(data, first, second, common="", top=""):
+    """The results of two forms that read one file, each with keys of its own."""
+    data.to_csv("one.csv", index=False)
+    form = f'[[forms]]\nfile = "one.csv"\nitems = "Q*"\nkey = "AAAAAAAA"\n{common}\n'
+    plan = f'version = 2\n{top}\n{form}name = "a"\n{first}\n{form}name = "b"\n{second}\n'
+    Path("plan.toml").write_text(plan + '[[comparisons]]\ngroup = "sex"\nreference = "M"')
+    return pygmh.run_plan("plan.toml", "run")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_unsafe"),
+    [
+        ("", 'where = "n!=7"', True),
+        ("", "drop_lines = 9", True),
+        ("", 'where = "n>=100"', False),
+        ("", 'drop_lines = "2-101"', False),
+        # As many people on each form, all of whom but one have moved by a row.
+        ('where = "n!=0"', 'where = "n!=499"', True),
+        ("drop_lines = 2", 'where = "n!=499"', True),
+        # The same people, left out in two ways.
+        ('drop_lines = "2-4"', 'where = "n>=3"', False),
+        ('where = "n<250"', 'where = "n>=250"', False),
+    ],
+)
+@pytest.mark.parametrize("note", ["one line", "one line\nor two"])
+def test_forms_whose_rows_differ_by_a_few_people(first, second, is_unsafe, note):
+    data = people(3).assign(n=range(500), note="")
+    data.loc[300, "note"] = note
+    results = two_readings(data, first, second).results
+    is_hidden = results[["mean_reference", "mean_focal"]].isna().any(axis=1)
+    assert is_hidden.groupby(results["item"]).any().tolist() == [is_unsafe] * len(ITEMS)
+
+
+@pytest.mark.parametrize(("where", "is_unsafe"), [("n!=0", True), ("n>=100", False)])
+def test_long_data_are_aligned_by_person(where, is_unsafe):
+    rows = people(3).assign(n=range(500)).melt(["n", "sex"], ITEMS)
+    common = 'long = ["n", "variable", "value"]'
+    results = two_readings(rows, "", f'where = "{where}"', common=common).results
+    assert results[["mean_reference", "mean_focal"]].isna().any(axis=None) == is_unsafe
+
+
+def test_counts_of_options_are_withheld_where_forms_differ_by_one_person():
+    data = people(3).assign(n=range(500))
+    side = "n_reference" if data["sex"][0] == "M" else "n_focal"
+    common = 'match = "level"'
+    table = two_readings(data, "", 'where = "n!=0"', common=common, top="distractors = true")
+    shown = table.distractors.dropna(subset=side).groupby("item")["form"].nunique()
+    assert shown.tolist() == [1] * len(ITEMS)
+
+
 def test_a_pooled_mean_does_not_give_back_a_withheld_one():
     forms = {"a": (people(5, inuit=2), ""), "b": (people(6), "")}
     tables = run(forms, ["eth", "sex"], "pool = true")

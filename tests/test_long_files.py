@@ -107,15 +107,16 @@ def test_memory_stays_a_small_multiple_of_the_file(row, encoding, end, monkeypat
     delimiter = "," if "," in row else " "
     line = (row + row[row.index(delimiter) :] * 30 + end).encode(encoding.removesuffix("-sig"))
     header = delimiter.join([*NAMES, *(f"x{number}" for number in range(60))]) + "\n"
-    size = Path("long.csv").write_bytes(header.encode(encoding) + line * 60_000)
+    size = Path("long.csv").write_bytes(header.encode(encoding) + line * 100_000)
     monkeypatch.setattr(text_body, "_PIECE_BYTES", 10_000)
     monkeypatch.setattr(text_body, "_PIECE_BYTES_A_COLUMN", 0)
     monkeypatch.setattr("pygmh.io.decoding._BYTES_AT_ONCE", 10_000)
     monkeypatch.setattr("pygmh.io.text_columns._MOST_THREADS", 1)
-    rows_read("a,b,c\nSüd,1,0\n".encode("cp1252"), name="first.csv")  # Imports take memory too.
+    for first in ("cp1252", "utf-8"):  # Imports and chardet's tables take memory too.
+        rows_read("a,b,c\nSüd,1,0\n".encode(first), name="first.csv")
     tracemalloc.start()
     try:
-        assert len(read_data(Path("long.csv"), Reading(), NAMES).columns) == 60_000
+        assert len(read_data(Path("long.csv"), Reading(), NAMES).columns) == 100_000
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

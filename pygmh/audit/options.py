@@ -54,10 +54,14 @@ class RecordedSource(Schema):
     encoding: str | None = None
     delimiter: str | None = None
     header_row: int | None = None
+    names: str | None = None
     drop_lines: str | None = None
     keep_lines: str | None = None
     field_unit: str | None = None
     answer_width: int | None = None
+    where: Texts = ()
+    id: str = "none"
+    """The column in which no person was repeated, whether or not the user named it."""
     weight: str | None = None
     replicates: Texts | None = None
     replicate_method: str | None = None

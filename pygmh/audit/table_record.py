@@ -57,6 +57,7 @@ class RecordedTableSource(Schema):
     encoding: str | None = None
     delimiter: str | None = None
     header_row: int | None = None
+    names: str | None = None
     drop_lines: str | None = None
     keep_lines: str | None = None
     fields: str | None = None

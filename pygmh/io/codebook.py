@@ -26,7 +26,7 @@ def with_codebook(columns: Iterable[tuple[str, CodedColumn]], request: Request) 
     for name, column in columns:
         kept = {answer_form(code) for code in request.kept_codes(name)}
         read[name] = _without_declared_missing(column, kept)
-        if name in request.required and column.labels:
+        if name.casefold() in request.expected and column.labels:
             labels[name] = _distinct_labels(column.labels, read[name])
     return Data(pd.DataFrame(read, copy=False), request.reading, value_labels=labels)
 

@@ -24,9 +24,12 @@ def as_utf8(
 
     Without `encoding`, the text is Unicode, or else in the `likely` encoding or Windows-1252.
     """
+    found = None
     if encoding is None and (not content.isascii() or b"\0" in content):
-        encoding = _unicode_encoding(content) or likely or WINDOWS_1252
-    if encoding is not None:
+        found = _unicode_encoding(content)
+        encoding = found or likely or WINDOWS_1252
+    # chardet has checked all of a UTF-8 text but a last character that is cut short.
+    if encoding is not None and not (found == "utf-8" and content[-1:].isascii()):
         content = _transcoded(content, encoding, file)
     if (place := content.find(b"\0")) >= 0:
         line = content.count(b"\n", 0, place) + 1

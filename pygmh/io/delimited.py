@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from pygmh.io.grid import (
     no_data,
     refuse_repeated_header,
 )
+from pygmh.io.item_spec import split_list
 from pygmh.io.non_people import ROWS_COMPARED, read_people, with_dropped_rows
 from pygmh.io.request import Data, Request
 from pygmh.io.text_body import Body, LongQuotationError
@@ -42,14 +44,25 @@ class _Layout(NamedTuple):
 
 def read_delimited(path: Path, request: Request) -> Data:
     request.takes_only(
-        "delimited text", "encoding", "delimiter", "header_row", "drop_lines", "keep_lines"
+        "delimited text", "encoding", "delimiter", "header_row", "names", "drop_lines", "keep_lines"
     )
     content, encoding, dropped = text_lines.read_text(path, request)
-    _, delimiter, header = _find_layout(content, request)
-    remedy = "; if its columns run together, give delimiter (--delimiter), or fields (--fields)"
     on_encoding = text_lines.encoding_notice(encoding, request)
     with noting(on_encoding):
-        positions = header_positions(header, request, remedy if len(header.cells) == 1 else "")
+        if names := request.reading.names:
+            delimiter, header = _named_layout(content, split_list(names), request)
+            positions = replace(request, file="The list of names").positions(header.cells)
+            if delimiter == " " and text_lines.occurs(r" (\r?\n|$)", content):
+                content = re.sub(rb"(?<! ) ++(?=\r?\n|\Z)", b"", content)
+        else:
+            _, delimiter, header = _find_layout(content, request)
+            remedy = "; if the file has none, give names (--names A,B,...)"
+            if len(header.cells) == 1:
+                remedy += (
+                    "; if its columns run together, give delimiter (--delimiter), or fields "
+                    "(--fields)"
+                )
+            positions = header_positions(header, request, remedy)
     content = _without_empty_rows(content, delimiter)
     lines = text_lines.line_count(content)
     sample = _rows_at_the_ends(content, lines, delimiter, header, request)
@@ -65,6 +78,9 @@ def read_delimited(path: Path, request: Request) -> Data:
         columns = _body(kept, lines, delimiter, header, statistics.mode(widths), positions, request)
         body = text_lines.filled_rows(kept, delimiter, request.file, header.last + 1)
         refuse_repeated_header(columns, positions, header.cells, body, request.file)
+        columns.index = text_lines.row_lines(
+            kept, delimiter, request.file, range(header.last + 1, lines + 1), len(columns)
+        )
         return columns
 
     data = read_people(header.cells, positions, sample, request, read_without)
@@ -84,10 +100,7 @@ def _find_layout(content: bytes, request: Request) -> _Layout:
 
 def _layout(content: bytes, delimiter: str, request: Request) -> _Layout | None:
     given = request.reading.header_row
-    top: list[Line] = []
-    with suppress(InputError):  # Reading the body meets the same fault, if it is one.
-        lines = text_lines.rows_of(content, delimiter, request.file, given or 1)
-        top.extend(itertools.islice(lines, ROWS_SEARCHED_FOR_HEADER))
+    top = _top(text_lines.rows_of(content, delimiter, request.file, given or 1))
     rows = [line.cells for line in top]
     position, found = find_header(rows[:1] if given else rows, request.expected)
     if not rows or is_empty(rows[position]):
@@ -97,6 +110,39 @@ def _layout(content: bytes, delimiter: str, request: Request) -> _Layout | None:
     # Decimal commas can make the data rectangular too, but not from the header down.
     merit = (found, is_rectangular, delimiter != " ", -position, width)
     return _Layout(merit, delimiter, top[position])
+
+
+def _named_layout(content: bytes, names: list[str], request: Request) -> tuple[str, Line]:
+    """The delimiter of a file with no header, and the names as a line just above its first row."""
+    layouts = []
+    for delimiter in request.reading.delimiter or DELIMITERS:
+        if top := _top(text_lines.filled_rows(content, delimiter, request.file)):
+            # Separators that end every line make no column, unless it has a name.
+            width = statistics.mode(len(line.cells) for line in top)
+            rows = [line.cells for line in top if len(line.cells) == width]
+            while (delimiter == " " or width > len(names)) and is_empty(
+                [x[width - 1] for x in rows]
+            ):
+                width -= 1
+            merit = width == len(names), width > 1, delimiter != " ", width
+            layouts.append((merit, delimiter, width, top[0].number - 1))
+    if not layouts:
+        raise InputError(f"{request.file} holds no table. Save it again as CSV.")
+    _, delimiter, width, above = max(layouts, key=itemgetter(0))
+    if width != len(names):
+        raise InputError(
+            f"names (--names) has {counted(len(names), 'name')}, but the lines of {request.file} "
+            f"have {counted(width, 'field')}. Name every column, in the file's order and with "
+            "commas between the names. If the file has a header, leave out names."
+        )
+    return delimiter, Line(above, above, names)
+
+
+def _top(lines: Iterable[Line]) -> list[Line]:
+    top: list[Line] = []
+    with suppress(InputError):  # Reading the body meets the same fault, if it is one.
+        top.extend(itertools.islice(lines, ROWS_SEARCHED_FOR_HEADER))
+    return top
 
 
 def _without_empty_rows(content: bytes, delimiter: str) -> bytes:
@@ -155,7 +201,8 @@ def _body(
         refuse_faults()
     start = text_lines.offset_after(content, header.last) - 1
     wanted, is_spaced = [*positions.values(), *spare], _is_spaced(content, delimiter, header)
-    body = Body(content, start, lines - header.last, delimiter, width, wanted, is_spaced)
+    ids = {i for name, i in positions.items() if request.is_id(name)}
+    body = Body(content, start, lines - header.last, delimiter, width, wanted, is_spaced, ids)
     try:
         columns = columns_from_pieces(body)
     except (pa.ArrowInvalid, LongQuotationError):
@@ -180,6 +227,11 @@ def _refuse_faults(
         number, cells = line.number, line.cells
         _refuse_stray_quote(line, delimiter, named, file)
         is_aligned = is_empty(cells[named:]) and is_empty(header.cells[len(cells) :])
+        if request.reading.names and len(cells) == width and not is_aligned:
+            raise InputError(
+                f"Line {number} of {file} has {counted(width, 'field')}, but names (--names) has "
+                f"{counted(named, 'name')}. Name every column."
+            )
         if len(cells) == width and not is_aligned:
             raise InputError(
                 f"Line {number} of {file} has {counted(width, 'field')}, but the header on line "

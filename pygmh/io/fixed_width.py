@@ -10,8 +10,9 @@ import pandas as pd
 from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
+from pygmh._base.text import listing
 from pygmh.io.grid import Row, frame_from_rows
-from pygmh.io.non_people import with_dropped_rows
+from pygmh.io.non_people import set_aside_notice, with_dropped_rows
 from pygmh.io.request import Data, Request
 from pygmh.io.text_lines import encoding_notice, read_text
 from pygmh.io.values import recoded
@@ -19,6 +20,9 @@ from pygmh.io.values import recoded
 _FIELD = re.compile(r"\s*([^:]*[^:\s])\s*:\s*(\d{1,6})(?:\s*-\s*(\d{1,6}))?\s*")
 _END_OF_SETTINGS = re.compile(r"\s*[&$/]END\b", re.IGNORECASE)
 _END_OF_NAMES = re.compile(r"\s*END (NAMES|LABELS)\b", re.IGNORECASE)
+_KEY = re.compile(r"KEY(\d*|FRO?M)")
+_RESCORING = re.compile(r"NEWSCORE?|IVALUE\w")
+_COMMENTS = "comments"
 _SETTING = re.compile(r"""(\w+)\s*=\s*("[^"]*"|'[^']*'|\S*)""")
 
 
@@ -37,13 +41,18 @@ def parse_fields(fields: str) -> list[tuple[str, slice]]:
 
 
 def read_fixed_width(path: Path, request: Request) -> Data:
-    request.takes_only("read as fixed-width", "fields", "field_unit", "encoding", "drop_lines")
+    request.takes_only(
+        "read as fixed-width", "fields", "field_unit", "encoding", "drop_lines", "keep_lines"
+    )
     file = request.file
     names, spans = zip(*parse_fields(request.reading.fields or ""), strict=True)
     positions = replace(request, file="The list of fields").positions(names)
     content, encoding, dropped = read_text(path, request)
     lines = [line.rstrip("\r\x1a") for line in content.decode().split("\n")]
-    start, answer_width = _control_section(lines, request)
+    comments = [n for n, line in enumerate(lines, start=1) if _is_comment(n, line, request)]
+    for number in comments:
+        lines[number - 1] = ""
+    start, answer_width, settings = _control_section(lines, request)
     records = {n: line for n, line in enumerate(lines[start:], start=start + 1) if line.strip()}
     for number, line in records.items():
         if "\t" in line:
@@ -76,29 +85,59 @@ def read_fixed_width(path: Path, request: Request) -> Data:
     notices = encoding_notice(encoding, request)
     if in_bytes:
         notices.append("The fields were counted in bytes, not characters.")
-    data = Data(columns, request.reading, tuple(notices), answer_width=answer_width)
+    if comments := [number for number in comments if number > start]:
+        notices.append(set_aside_notice(_COMMENTS, comments))
+    if rescoring := list(filter(_RESCORING.fullmatch, settings)):
+        notices.append(
+            f"Winsteps' {listing(rescoring)} is not applied. To score as it does, give recode "
+            "(--recode)."
+        )
+    data = Data(
+        columns,
+        request.reading,
+        tuple(notices),
+        answer_width=answer_width,
+        set_aside={_COMMENTS: len(comments)} if comments else {},
+        lines=pd.Index(list(records)),
+        is_keyed=_has_key(settings),
+    )
     return with_dropped_rows(data, sum(n > start and bool(x.strip()) for n, x in dropped.items()))
 
 
-def _control_section(lines: Sequence[str], request: Request) -> tuple[int, int]:
-    """How many lines a Winsteps control section takes, and the width that it gives an answer."""
+def _is_comment(number: int, line: str, request: Request) -> bool:
+    """Runs before version 3 took a Winsteps comment for a person."""
+    is_marked = line.lstrip().startswith(";")
+    return is_marked and request.version > 2 and not request.reading.keeps(number)
+
+
+def _has_key(settings: Iterable[str]) -> bool:
+    return any(map(_KEY.fullmatch, settings))
+
+
+def _control_section(lines: Sequence[str], request: Request) -> tuple[int, int, list[str]]:
+    """The lines that a Winsteps control section takes, an answer's width, and what else it sets."""
     names_end = max((n for n, x in enumerate(lines, start=1) if _END_OF_NAMES.match(x)), default=0)
     end = next((n for n, x in enumerate(lines, start=1) if _END_OF_SETTINGS.match(x)), names_end)
     if request.as_it_stands or not end:
-        return names_end, 1
+        return names_end, 1, []
     found = (pair for line in lines[:end] for pair in _SETTING.findall(line.partition(";")[0]))
     settings = {name.upper(): value.strip("\"'") for name, value in found}
-    if settings.get("DATA") and not any(map(str.strip, lines[max(end, names_end) :])):
+    given = [name for name, value in settings.items() if value not in ("", "0")]
+    is_start_known = names_end or settings.get("INUMB", "").upper().startswith("Y")
+    has_records = is_start_known and any(map(str.strip, lines[max(end, names_end) :]))
+    if settings.get("DATA") and not has_records:
+        key = " Its answers need the key (--key) that KEY1 holds." if _has_key(given) else ""
         raise InputError(
-            f"{request.file} is a Winsteps control file, whose data are in {settings['DATA']}. "
-            "Give that file, and its XWIDE as answer_width (--answer-width)."
+            f"{request.file} is a Winsteps control file, whose data are in {settings['DATA']}, "
+            f"which DATA= names. Give that file, and any XWIDE as answer_width "
+            f"(--answer-width).{key}"
         )
     if "/" in settings.get("FORMAT", "") or "MFORMS" in settings:
         raise InputError(
             f"{request.file} rearranges its records with FORMAT or MFORMS, which pygmh does not "
             "do. Export the responses with one line for each person."
         )
-    if not names_end and not settings.get("INUMB", "").upper().startswith("Y"):
+    if not is_start_known:
         raise InputError(
             f"It is unclear where the data begin in {request.file}: no END NAMES follows line "
             f"{end}, and INUMB is not Y. Leave out the lines above the data with drop_lines "
@@ -107,7 +146,7 @@ def _control_section(lines: Sequence[str], request: Request) -> tuple[int, int]:
     answer_width = settings.get("XWIDE", "1")
     if not re.fullmatch("[1-9][0-9]?", answer_width):
         raise InputError(f"XWIDE={answer_width} in {request.file} is not a width. Correct it.")
-    return max(end, names_end), int(answer_width)
+    return max(end, names_end), int(answer_width), given
 
 
 def _unit(records: Mapping[int, str], width: int, encoding: str, request: Request) -> str:
@@ -147,7 +186,7 @@ def split_answers(data: pd.DataFrame, column: str, width: int = 1) -> pd.DataFra
             f"The longest answer string has {length} characters, which does not divide into "
             f"answers of {width}. {remedy} Does its field have the right columns?"
         )
-    for row, string in enumerate(strings, start=1):
+    for row, string in zip(data.index + 1, strings, strict=True):
         if 0 < len(string) < length:
             raise InputError(
                 f"The answer string in row {row} of the data has {len(string)} characters, and "

@@ -85,7 +85,7 @@ def refuse_repeated_header(
 ) -> None:
     """Files that were joined end to end. The `body` is walked only to name the lines."""
     names = {name: header[position] for name, position in positions.items()}
-    if len(names) > 1 and all(names[x] in columns[x].cat.categories for x in names):
+    if len(names) > 1 and all(columns[x].isin([names[x]]).any() for x in names):
         pick = itemgetter(*positions.values())
         if lines := [str(line.number) for line in body if pick(line.cells) == pick(header)]:
             raise InputError(

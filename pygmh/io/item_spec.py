@@ -33,7 +33,9 @@ def select_items(spec: Sequence[str], names: Sequence[str], role: str = "items")
     picked = []
     for entry in spec:
         parts = [entry] if spelling(entry) in position else split_list(entry)
-        picked += [name for part in parts for name in _select(spelling(part), position, role)]
+        picked += [
+            name for part in parts for name in _select(spelling(part), names, position, role)
+        ]
     if not picked:
         raise InputError(f"The list of {role} is empty. Write it as in 'Q1,Q5:Q9,Math*'.")
     return list(dict.fromkeys(picked))
@@ -62,7 +64,7 @@ def find_name(wanted: str, names: Collection[str]) -> str | None:
     return alike.pop() if len(alike) == 1 else None
 
 
-def _select(part: str, position: dict[str, int], role: str) -> list[str]:
+def _select(part: str, names: Sequence[str], position: dict[str, int], role: str) -> list[str]:
     if name := find_name(part, position):
         return [name]
     # A name may itself hold a colon, so every colon is tried as the range's.
@@ -71,7 +73,7 @@ def _select(part: str, position: dict[str, int], role: str) -> list[str]:
         if first and last:
             if position[first] > position[last]:
                 raise InputError(f"The range {part!r} runs backwards. Write '{last}:{first}'.")
-            return list(position)[position[first] : position[last] + 1]
+            return list(names[position[first] : position[last] + 1])
     if matches := [name for name in position if fnmatchcase(name, part)]:
         return matches
     matches = [name for name in position if fnmatchcase(name.casefold(), part.casefold())]

@@ -1,6 +1,6 @@
 """Rows that are no people: labels and units under the header, and totals and notes at the end."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,24 +28,28 @@ def read_people(
     """The columns without the rows that are no people, and an account of those.
 
     The `rows` are not empty, and are `ROWS_COMPARED` from each end, or with counts all.
+    `read_without` gives columns that are indexed by line.
     """
     reading = request.reading
     if request.keeps_every_row or reading.keep_lines == "all" or not rows:
-        return Data(read_without([]), reading)
+        return Data.by_line(read_without([]), reading)
     rows = [line._replace(cells=[_text(cell) for cell in line.cells]) for line in rows]
     required = {positions[name] for name in request.required}
     counts = None if request.counts is None else positions[request.counts]
     judge = request.row_kinds or _row_kinds
     kinds = judge([_text(cell) for cell in header], rows, required, counts)
     aside = [line for line in rows if line.number in kinds and not reading.keeps(line.number)]
+    if reading.names:
+        _refuse_header(header, rows, kinds, request)
     if counts is not None and (unclear := [x for x in aside if kinds[x.number] is Kind.UNCLEAR]):
         raise _unclear(unclear, request)
     columns = read_without(aside)
     found: dict[Kind, list[Line]] = {kind: [] for kind in Kind}
+    judged = {name: i for name, i in positions.items() if not request.is_id(name)}
     for line in aside:
         kind = kinds[line.number]
         if kind in (Kind.UNCLEAR, Kind.SUSPECT):
-            cells = {name: "".join(line.cells[i : i + 1]) for name, i in positions.items()}
+            cells = {name: "".join(line.cells[i : i + 1]) for name, i in judged.items()}
             kind = Kind.SUMMARY if is_summary(cells, columns, request.required) else kind
         found[kind].append(line)
     if unclear := found[Kind.UNCLEAR]:
@@ -54,12 +58,13 @@ def read_people(
         del columns  # A large file is then not held twice.
         columns = read_without([line for line in aside if line not in cleared])
     lines = {kind.value: [x.number for x in each] for kind, each in found.items() if each}
-    notices = (
-        f"Set aside as {reason}: line{'s' if numbers[1:] else ''} {listing(numbers, most=40)}."
-        for reason, numbers in lines.items()
-    )
+    notices = (set_aside_notice(reason, numbers) for reason, numbers in lines.items())
     set_aside = {reason: len(numbers) for reason, numbers in lines.items()}
-    return Data(columns, reading, tuple(notices), set_aside=set_aside)
+    return Data.by_line(columns, reading, notices=tuple(notices), set_aside=set_aside)
+
+
+def set_aside_notice(reason: str, lines: Sequence[int]) -> str:
+    return f"Set aside as {reason}: line{'s' if lines[1:] else ''} {listing(lines, most=40)}."
 
 
 def with_dropped_rows(data: Data, rows: int) -> Data:
@@ -80,6 +85,25 @@ def _row_kinds(
     if counts is None:
         return kinds
     return margins(rows, set(required) - {counts}, counts) | kinds
+
+
+def _refuse_header(
+    names: Row, rows: Sequence[Line], kinds: Mapping[int, Kind], request: Request
+) -> None:
+    """The names that were given might not be in the order of the file's own."""
+    first = rows[0]
+    has_the_names = {x.casefold() for x in names} == {x.casefold() for x in first.cells if x}
+    may_be_header = has_the_names or kinds.get(first.number) is Kind.UNCLEAR
+    labels = (x for x in rows if kinds.get(x.number) is Kind.LABELS)
+    line = first if may_be_header else next(labels, None)
+    if line and not request.reading.keeps(line.number):
+        drop = ",".join([*filter(None, [request.reading.drop_lines]), str(line.number)])
+        keep = ",".join([*filter(None, [request.reading.keep_lines]), str(line.number)])
+        raise InputError(
+            f"Line {line.number} of {request.file} looks like a header, but names (--names) is for "
+            f"a file with none. Leave out names, or replace the header with drop_lines "
+            f"(--drop-lines {drop}). If the line is data, give keep_lines (--keep-lines {keep})."
+        )
 
 
 def _unclear(lines: Sequence[Line], request: Request) -> InputError:

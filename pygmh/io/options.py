@@ -1,9 +1,9 @@
 """The options that say how a data file is read."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from pygmh._base.labels import spelling
 from pygmh._base.schema import Schema, option
@@ -65,6 +65,9 @@ class Reading(Schema):
     header_row: int | None = option(
         None, "The line or worksheet row that names the columns, from 1.", "LINE", ge=1
     )
+    names: Annotated[str, BeforeValidator(joined)] | None = option(
+        None, "Every column's name, for delimited text with no header.", "A,B,...", min_length=1
+    )
     drop_lines: Lines | None = option(
         None, "Lines or worksheet rows that are no data: 2,500-502.", "LINES"
     )
@@ -98,6 +101,15 @@ class Reading(Schema):
         if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
             raise ValueError(f"{given!r} is not one ASCII character such as ';', nor tab or space.")
         return delimiter
+
+    @model_validator(mode="after")
+    def _has_one_header(self) -> Self:
+        if self.names and self.header_row:
+            raise ValueError(
+                "names is for a file with no header. Give names (--names) or header_row "
+                "(--header-row), not both."
+            )
+        return self
 
     def keeps(self, line: int) -> bool:
         return self.keep_lines == "all" or any(line in x for x in line_ranges(self.keep_lines))

@@ -36,6 +36,8 @@ def read_data(
     required: Iterable[str],
     more: Chooser = lambda names: [],
     *,
+    likely: Collection[str] = (),
+    is_id: Callable[[str], bool] = lambda column: False,
     counts: str | None = None,
     kept_codes: Callable[[str], Collection[str]] = lambda column: (),
     version: int = 3,
@@ -48,6 +50,8 @@ def read_data(
         reading: The user's options. One that does not apply to the file is refused.
         required: The columns that must be there. They also tell the header from titles.
         more: Picks further columns from the file's.
+        likely: Some of those, which get their value labels as the required columns do.
+        is_id: Whether one of those is only searched for repeats.
         counts: The required column that holds counts, by which margins are recognised.
         kept_codes: A column's codes that stay, though the file declares them missing.
         version: That of the run record whose reading is repeated.
@@ -61,6 +65,8 @@ def read_data(
         reading,
         list(dict.fromkeys(map(spelling, required))),
         more,
+        likely,
+        is_id=is_id,
         counts=None if counts is None else spelling(counts),
         kept_codes=kept_codes,
         keeps_every_row=version == 1,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from pygmh.io.item_spec import find_name
 from pygmh.io.options import Reading
 
 Chooser: TypeAlias = Callable[[list[str]], list[str]]
-"""Picks columns from those that a file has, and refuses a file that lacks some."""
+"""Picks columns from a file's names, which may repeat, and refuses a file that lacks some."""
 ValueLabels: TypeAlias = Mapping[str, Mapping[str, str]]
 RowKinds: TypeAlias = Callable[..., dict[int, Any]]
 """Says by line which rows are no people, as `row_kinds.kinds_at_the_ends` does."""
@@ -33,11 +33,21 @@ class Data:
     decimal: str = "."
     """The file's likely decimal mark."""
     value_labels: ValueLabels = field(default_factory=dict)
-    """For each required column that has them, a distinct name for each code."""
+    """For each expected column that has them, a distinct name for each code."""
     answer_width: int = 1
     """The characters of one answer in an answer string."""
     set_aside: Mapping[str, int] = field(default_factory=dict)
     """How many of the file's rows are not in `columns`, by reason."""
+    lines: "pd.Index[int] | None" = None
+    """Each row's line, in a kind of file from which rows can be set aside."""
+    is_keyed: bool = False
+    """Whether the file says that its answers are options, which a key must score."""
+
+    @classmethod
+    def by_line(cls, columns: pd.DataFrame, reading: Reading, **account: Any) -> Self:
+        """From columns that are indexed by line."""
+        lines, columns.index = columns.index, pd.RangeIndex(len(columns))
+        return cls(columns, reading, lines=lines, **account)
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,8 @@ class Request:
     """The column of counts, where rows stand for several people."""
     kept_codes: Callable[[str], Collection[str]] = lambda column: ()
     """A column's codes that the user has given a meaning, though the file calls them missing."""
+    is_id: Callable[[str], bool] = lambda column: False
+    """Whether a column is only searched for repeats, so that it need not be categorical."""
     likely_encoding: str | None = None
     keeps_every_row: bool = False
     row_kinds: RowKinds | None = None
@@ -80,13 +92,11 @@ class Request:
                 raise MissingColumnError(f"{self.file} has no column {wanted!r}. {hint}")
             names = [wanted if name == found else name for name in names]
         position = {name: index for index, name in enumerate(names) if name}
-        others = {name: position[name] for name in self.more(list(position))}
+        others = {name: position[name] for name in self.more(list(filter(None, names)))}
         chosen = {name: position[name] for name in self.required} | others
-        # A mistyped name within a range of items would take its item out of the range.
-        within = names[min(others.values(), default=0) : max(others.values(), default=0)]
         times = Counter(names)
-        for name in (*chosen, *within):
-            if name and times[name] > 1:
+        for name in chosen:
+            if times[name] > 1:
                 raise InputError(
                     f"{self.file} has {times[name]} columns named {name!r}. Give each its own name."
                 )

@@ -75,7 +75,8 @@ def read_statistical(path: Path, request: Request) -> Data:
         ranges = [
             (decode(x["lo"]), decode(x["hi"])) for x in description.missing_ranges.get(own, [])
         ]
-        labels = description.variable_value_labels.get(own, {}) if name in request.required else {}
+        is_expected = name.casefold() in request.expected
+        labels = description.variable_value_labels.get(own, {}) if is_expected else {}
         return CodedColumn(
             values,
             [*ranges, *((tag, tag) for tag in tags.values())],

@@ -15,12 +15,13 @@ from pygmh.io.item_spec import split_list
 from pygmh.io.options import Name, Reading
 from pygmh.io.read import read_data
 from pygmh.io.request import RowKinds
-from pygmh.io.values import as_labels, as_numbers_if_possible, recoded, with_value_labels
+from pygmh.io.selection import conditions_on_file
+from pygmh.io.values import as_numbers_if_possible, as_variable, label_of, recoded
 from pygmh.survey.columns import TableDesignColumns
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables.build.counting import Choices, count_tables
 from pygmh.tables.build.events import starts_with_absence
-from pygmh.tables.build.selection import Condition, conditions
+from pygmh.tables.build.selection import Condition
 from pygmh.tables.labelled import Axis, LabelledTable
 
 
@@ -83,8 +84,7 @@ class TableFile:
         }
 
     def named(self, column: str, value: object) -> Any:
-        """A value as the table labels it, whether the user typed its label or its code."""
-        return _named(value, self.value_labels.get(column, {}))
+        return label_of(value, self.value_labels.get(column, {}))
 
     def _codes(self, axis: Axis) -> list[Any]:
         labels = self.value_labels.get(axis.name, {})
@@ -111,7 +111,7 @@ def read_table_file(
 ) -> TableFile:
     row, column = source.rows, source.columns
     strata, by = ([spelling(x) for x in _entries(names)] for names in (source.strata, source.by))
-    where = [x._replace(column=spelling(x.column)) for x in conditions(source.where)]
+    where = conditions_on_file(source.where)
     others = [source.weight, source.id, *(str(condition.column) for condition in where)]
     names = list(dict.fromkeys([row, column, *strata, *by, *filter(None, others)]))
     read = read_data(
@@ -137,10 +137,7 @@ def read_table_file(
 
     data = {}
     for name in names:
-        values = read.columns[name]
-        if name in labels:
-            values = with_value_labels(values, labels[name])
-        values = as_labels(values, named[name])
+        values = as_variable(read.columns[name], labels.get(name), named[name])
         if name not in labels and name in {row, column, *numbers} - {source.id}:
             values = as_numbers_if_possible(values, read.decimal, are_counts=name == source.weight)
             if name == column and (where or by):
@@ -169,7 +166,7 @@ def _choices(
     design: SamplingDesign | None,
 ) -> Choices:
     def named(column: object, values: Sequence[Any]) -> list[Any]:
-        return [_named(value, labels.get(str(column), {})) for value in values]
+        return [label_of(value, labels.get(str(column), {})) for value in values]
 
     def order(column: str, levels: str | None) -> list[Any] | None:
         return None if levels is None else named(column, split_list(levels))
@@ -197,12 +194,6 @@ def _choices(
 
 def _entries(lists: Sequence[str], whole: set[str] | None = None) -> list[str]:
     return [x for each in lists for x in ([each] if whole and each in whole else split_list(each))]
-
-
-def _named(value: object, labels: Mapping[str, str]) -> Any:
-    if value is None or spelling(value) in map(spelling, labels.values()):
-        return value
-    return labels.get(spelling(value), value)
 
 
 def _is_number(label: object) -> bool:

@@ -1,7 +1,7 @@
 """pyarrow parses the rows under a text file's header, in pieces or as one stream."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -29,21 +29,23 @@ class Body:
 
     content: bytes
     start: int
-    """Where the header's line end is."""
+    """Where the header's line end is, or -1 if the rows start on the first line."""
     most_rows: int
     delimiter: str
     width: int
     wanted: Sequence[int]
     is_spaced: bool
     """Whether spaces may stand before a value."""
+    ids: Collection[int] = ()
+    """The wanted columns in which nearly every row has a text of its own."""
 
     def pieces(self) -> Iterator[memoryview]:
         """Runs of whole lines. Each line is led by the end of the one before."""
-        start, content = self.start, memoryview(self.content)
+        start = self.start
         while (end := self.content.find(b"\n", start + self._piece_bytes)) >= 0:
-            yield content[start:end]
+            yield self._part(start, end)
             start = end
-        yield content[start:]
+        yield self._part(start)
 
     def parse_piece(self, piece: memoryview) -> Any:
         """The wanted columns of a piece in which each line is a row."""
@@ -59,9 +61,14 @@ class Body:
 
     def parse_stream(self) -> Iterator[Any]:
         """The wanted columns in batches, however the rows lie on the lines."""
-        text = self._tidied(memoryview(self.content)[self.start :])
+        text = self._tidied(self._part(self.start))
         options = self._options(self._piece_bytes, is_piece=False)
         yield from csv.open_csv(pa.py_buffer(text), *options)
+
+    def _part(self, start: int, end: int | None = None) -> memoryview:
+        if start < 0:
+            return memoryview(b"\n" + self.content[:end])
+        return memoryview(self.content)[start:end]
 
     @property
     def _piece_bytes(self) -> int:
@@ -70,7 +77,7 @@ class Body:
     @cached_property
     def _has_null_text(self) -> bool:
         """Looking for it in each cell takes time, which is spent only where it is likely to pay."""
-        return NULL_TEXT.encode() in self.content[self.start : self.start + self._piece_bytes]
+        return NULL_TEXT.encode() in bytes(self._part(self.start, self.start + self._piece_bytes))
 
     def _tidied(self, text: memoryview) -> bytes | memoryview:
         return _unspaced(text.tobytes(), self.delimiter.encode()) if self.is_spaced else text

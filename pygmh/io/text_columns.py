@@ -14,7 +14,8 @@ import pyarrow as pa
 from pygmh._base.arrays import Integers, compact
 from pygmh.io.text_body import NULL_TEXT, Body
 
-Columns: TypeAlias = dict[int, "pd.Categorical[Any]"]
+Columns: TypeAlias = dict[int, Any]
+"""By position. An id is an array of text, and every other column is categorical."""
 
 _MOST_THREADS = 4
 # No text of one byte is 0 or 128, so these can stand for two other texts.
@@ -27,8 +28,8 @@ class _Hashed(NamedTuple):
     places: Integers
 
 
-_Cells: TypeAlias = bytes | _Hashed
-"""Part of a column: a byte for each cell, or each cell's place among the distinct texts."""
+_Cells: TypeAlias = Any
+"""Part of a column: `bytes` with one for each cell, `_Hashed`, or pyarrow's array of ids."""
 
 
 def columns_from_pieces(body: Body) -> Columns:
@@ -37,7 +38,7 @@ def columns_from_pieces(body: Body) -> Columns:
 
 
 def columns_from_stream(body: Body) -> Columns:
-    return _joined(map(_condensed, body.parse_stream()), body)
+    return _joined((_condensed(batch, body) for batch in body.parse_stream()), body)
 
 
 def _condensed_pieces(body: Body) -> Iterator[list[_Cells]]:
@@ -46,15 +47,18 @@ def _condensed_pieces(body: Body) -> Iterator[list[_Cells]]:
     coming: deque[Future[list[_Cells]]] = deque()
     with ThreadPoolExecutor(count) as threads:
         for piece in body.pieces():
-            coming.append(threads.submit(lambda x: _condensed(body.parse_piece(x)), piece))
+            coming.append(threads.submit(lambda x: _condensed(body.parse_piece(x), body), piece))
             if len(coming) > 2 * count:
                 yield coming.popleft().result()
         yield from (future.result() for future in coming)
 
 
-def _condensed(batch: Any) -> list[_Cells]:
+def _condensed(batch: Any, body: Body) -> list[_Cells]:
     one_apart = np.arange(len(batch) + 1, dtype=np.int32).tobytes()
-    return [_characters(texts, one_apart) or _hashed(texts) for texts in batch.columns]
+    return [
+        texts if position in body.ids else _characters(texts, one_apart) or _hashed(texts)
+        for position, texts in zip(body.wanted, batch.columns, strict=True)
+    ]
 
 
 def _hashed(texts: Any) -> _Hashed:
@@ -90,12 +94,27 @@ def _characters(texts: Any, one_apart: bytes) -> bytes | None:
 
 
 def _joined(batches: Iterable[list[_Cells]], body: Body) -> Columns:
-    columns = [_Column(body.most_rows) for _ in body.wanted]
+    columns: list[_Ids | _Column] = [
+        _Ids() if position in body.ids else _Column(body.most_rows) for position in body.wanted
+    ]
     for batch in batches:
         for column, cells in zip(columns, batch, strict=True):
             column.extend(cells)
     pa.default_memory_pool().release_unused()
-    return dict(zip(body.wanted, map(_Column.finished, columns), strict=True))
+    return dict(zip(body.wanted, (column.finished() for column in columns), strict=True))
+
+
+class _Ids:
+    """A million ids would take a second and 100 MB as Python's strings."""
+
+    def __init__(self) -> None:
+        self.parts: list[Any] = []
+
+    def extend(self, cells: _Cells) -> None:
+        self.parts.append(cells)
+
+    def finished(self) -> Any:
+        return pd.arrays.ArrowExtensionArray(pa.chunked_array(self.parts, pa.string()))
 
 
 class _Column:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
@@ -69,6 +70,27 @@ def line_count(content: bytes) -> int:
     blocks = (everything[i : i + _BYTES_AT_ONCE] for i in range(0, len(content), _BYTES_AT_ONCE))
     ends = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
     return ends + (not content.endswith(b"\n"))
+
+
+def row_lines(
+    content: bytes, delimiter: str, file: str, among: range, rows: int
+) -> "pd.Index[int]":
+    """The line on which each row starts, given how many `rows` the lines `among` have."""
+    if rows == len(among):
+        return pd.RangeIndex(among.start, among.stop)
+    everything = np.frombuffer(content, np.uint8)
+    ends = np.concatenate(
+        [
+            np.flatnonzero(everything[i : i + _BYTES_AT_ONCE] == ord("\n")) + i
+            for i in range(0, len(content), _BYTES_AT_ONCE)
+        ]
+    )
+    starts = np.append(0, ends[ends + 1 < len(content)] + 1)
+    filled = np.flatnonzero(~np.isin(everything[starts], list(b"\r\n"))) + 1
+    if len(filled := filled[filled >= among.start]) == rows:
+        return pd.Index(filled)
+    # Some value runs over several lines.
+    return pd.Index([x.number for x in rows_of(content, delimiter, file, among.start) if x.cells])
 
 
 def without_lines(content: bytes, dropped: Sequence[range]) -> bytes:

@@ -13,7 +13,7 @@ from pygmh._base.labels import Blank, distinct_values, natural_order, spelling
 from pygmh.io.decoding import unknown_encoding
 from pygmh.io.request import Request
 
-_MISSING_LABELS = MISSING_WORDS | {"#DIV/0!", "#NUM!", "#REF!", "#VALUE!"}
+MISSING_LABELS = MISSING_WORDS | {"#DIV/0!", "#NUM!", "#REF!", "#VALUE!"}
 _SPACED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([\s'’]\d{3})+([.,]\d+)?")
 _GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
@@ -22,7 +22,7 @@ def as_labels(column: "pd.Series[Any]", named: Iterable[object] = ()) -> "pd.Ser
     """NA and its like are blanks, unless the user has named them, as NA for North America."""
     if pd.api.types.is_numeric_dtype(column.dtype):
         return column
-    missing = _MISSING_LABELS - {spelling(label) for label in named}
+    missing = MISSING_LABELS - {spelling(label) for label in named}
     return recoded(column, lambda x: Blank(spelling(x)) if spelling(x) in missing else x)
 
 
@@ -62,6 +62,20 @@ def with_value_labels(column: "pd.Series[Any]", labels: Mapping[str, str]) -> "p
         pd.Categorical(column.astype(object), codes, ordered=True), column.index, name=column.name
     )
     return recoded(in_order, lambda code: labels.get(spelling(code), code))
+
+
+def as_variable(
+    column: "pd.Series[Any]", labels: Mapping[str, str] | None, named: Iterable[object]
+) -> "pd.Series[Any]":
+    """A column under its value labels, if it has any. The user typed the `named` values."""
+    return as_labels(column if labels is None else with_value_labels(column, labels), named)
+
+
+def label_of(value: object, labels: Mapping[str, str]) -> Any:
+    """A value as its column labels it, whether the user typed its label or its code."""
+    if value is None or spelling(value) in map(spelling, labels.values()):
+        return value
+    return labels.get(spelling(value), value)
 
 
 def decoded(column: "pd.Series[Any]", request: Request) -> "pd.Series[Any]":

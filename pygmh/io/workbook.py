@@ -112,6 +112,7 @@ def _read_sheet(rows: Rows, request: Request) -> Data:
         kept = [line for line in body if line.number not in numbers]
         columns = frame_from_rows((line.cells for line in kept), positions, request.file)
         refuse_repeated_header(columns, positions, header.cells, kept, request.file)
+        columns.index = pd.Index([line.number for line in kept])
         return columns
 
     data = read_people(header.cells, positions, sample, request, read_without)

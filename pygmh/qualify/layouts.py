@@ -94,6 +94,10 @@ def _files(data: pd.DataFrame) -> dict[str, Callable[[str], object]]:
         ),
         "wordings-and-means.csv": text(f"{header}\n{wordings}\n{body}{means}\n"),
         "long.csv --long id,variable,value": plain(data.melt(["id", "group"])),
+        "waves.csv --where wave=1": plain(
+            pd.concat([data.assign(wave=2, Q1=99), data.assign(wave=1)])
+        ),
+        f"mplus.dat --names {header}": plain(data, sep=" ", header=False, na_rep="."),
         "strings.csv --split Q": plain(data[["group"]].assign(Q=strings)),
         "fixed-width.dat --fields group:1-5,Q:7-26 --split Q": text(
             "".join(labelled["group"].str.ljust(6) + strings + "\n")

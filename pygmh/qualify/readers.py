@@ -40,6 +40,7 @@ def _people(file: str | Path, options: dict[str, Any]) -> str:
     source = Source.checked({"file": str(file), "items": "Q*"} | options)
     try:
         form = read_form(Path(file), source, [groups.group], Settings(**codes))
+        form.key(Path())
         levels = find_levels(form.group(form.resolved(groups)), groups.group)
         columns = [["-" if code < 0 else str(levels.labels[code]) for code in levels.codes]]
         assert isinstance(form.responses, pd.DataFrame)
@@ -102,6 +103,46 @@ def text_checks() -> Checks:
     ):
         yield _refuses(case, _saved(content), words)
     yield _refuses("an option that does not apply", _saved(_CSV), "does not apply", sheet="A")
+
+
+def headerless_checks() -> Checks:
+    names, rows = "group,Q1,Q2", "North 1 0\nSouth 0 .\nSouth 1 1\n"
+    for case, content in {
+        "tabs and no header": rows.replace(" ", "\t"),
+        "padded columns and no header": "  " + rows.replace(" ", "    ").replace("\n", "\n  "),
+        "a space that ends one line": rows.replace("0\n", "0 \n"),
+    }.items():
+        yield _reads(case, _saved(content), names=names)
+    yield _refuses("no header and no names", _saved(rows), "--names")
+    yield _refuses("a name too few", _saved(rows), "has 2 names", names="group,Q1")
+    yield _refuses("a name too many", _saved(rows), "has 4 names", names=f"{names},Q3")
+    yield _refuses("names and a header", _saved(_CSV), "looks like a header", names="group,Q2,Q1")
+    points = _saved("group,Q1,1.0,Q2,1.0\nNorth,1,1,0,0\n")
+    yield _reads("one name for columns not in use", points, "North 1 0")
+    yield _refuses("one name within a range", points, "2 columns named '1'", items="Q1:Q2")
+
+
+def selection_checks() -> Checks:
+    """`where` and `id`, in a file of responses."""
+    import pyreadstat
+
+    rows = ["ID,wave,group,Q1", "1,1,North,1", "2,1,South,0", "1.0,2,North,x", "3,10,South,1"]
+    file = _saved("\n".join([*rows, ",10,North,0", ",10,South,0"]))
+    yield _refuses("a person with two rows", file, "ID = 1 in rows 1 and 3")
+    yield _reads("one wave", file, "North 1; South 0", where="wave=1")
+    yield _reads("a bound, and blank ids", file, "South 1; North 0; South 0", where="wave>2")
+    yield _reads("two conditions", file, "North 1", where=["wave!=2|10", "group=North"])
+    yield _reads("no id", file, "North 1; South 0; North x", where="wave<3", id="none")
+    yield _refuses("another id", file, "wave = 1 in rows 1 and 2", where="wave=1", id="wave")
+    source = Source.checked({"file": file, "items": "Q1", "where": "wave=1"})
+    aside = read_form(Path(file), source, ["group"], Settings()).set_aside
+    yield Check("one wave", "the rows set aside", "{'not meeting wave = 1': 4}", str(aside))
+    events = _saved("record_id,group,Q1\n1,North,\n1,,1\n2,South,\n2,,0\n")
+    yield _refuses("groups and answers on different rows", events, "No row has both")
+    frame = pd.DataFrame({"group": ["North", "South"], "wave": [1, 2], "Q1": [1, 0]})
+    pyreadstat.write_sav(frame, "data.sav", variable_value_labels={"wave": {1: "pre", 2: "post"}})
+    for value in ("post", "2"):
+        yield _reads(f"a labelled wave as {value}", "data.sav", "South 0", where=f"wave={value}")
 
 
 def encoding_checks() -> Checks:
@@ -315,9 +356,12 @@ def fixed_width_checks() -> Checks:
     yield _reads("Winsteps' INUMB", _saved(f"INUMB=Y\n&END\n{records}"), **layout)
     wide = _saved("XWIDE=2 ; XWIDE=1\nEND NAMES\nNorth 0100\nSouth 00\nSouth 0101\n")
     yield _reads("Winsteps' XWIDE", wide, fields="group:1-5,Q:7-10", split="Q")
+    commented = f"END NAMES\n; school 1\n{records}"
+    yield _reads("a Winsteps comment", _saved(commented), **layout)
     for case, content, words in (
+        ("Winsteps' KEY1", f"KEY1=10\nEND NAMES\n{records}", "--key"),
         ("Winsteps' FORMAT", f"FORMAT=(5A,/,2A)\nEND NAMES\n{records}", "rearranges"),
-        ("Winsteps' DATA", "DATA=other.txt\nEND NAMES\n", "data are in other.txt"),
+        ("Winsteps' DATA", "DATA=other.txt\nEND NAMES\n; a comment\n", "data are in other.txt"),
         ("Winsteps' names with no end", f"NI=2\n&END\nQ1\nQ2\n{records}", "where the data begin"),
         ("a tab in a record", records.replace("South 0", "South\t0"), "has a tab"),
     ):

@@ -112,6 +112,8 @@ STEPS: dict[str, Step] = {
     "a plan": _verified(programme.plan_checks),
     "files": Step(RULE, "the same responses in memory", layouts.file_checks),
     "text files": _stated(readers.text_checks),
+    "names of columns": _stated(readers.headerless_checks),
+    "where and id": _stated(readers.selection_checks),
     "encodings": _stated(readers.encoding_checks),
     "workbooks": _stated(readers.workbook_checks),
     "SPSS, Stata and SAS files": _stated(readers.statistical_checks),

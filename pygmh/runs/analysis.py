@@ -36,6 +36,8 @@ class RunAnalysis:
     """One for each comparison, or none if the run was made from a result alone."""
     withheld: Mapping[int, str] = field(default_factory=dict)
     """Why an item gets no class whatever its table shows, by its position."""
+    rows: "pd.Index[int] | None" = None
+    """The file's rows that were in use, as `Form.rows` numbers them."""
 
     @property
     def label(self) -> str:

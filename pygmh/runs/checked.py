@@ -1,8 +1,13 @@
 """One form of a run: checked for every comparison, and then analysed."""
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy
 
 from pygmh._base import text
 from pygmh._base.errors import NothingToTestError
@@ -24,8 +29,10 @@ class CheckedForm:
 
     files: list[InputFile]
     notices: list[str]
-    people: Hashable
-    """Equal for forms that read the same rows of the same file."""
+    table: Hashable
+    """Equal for forms that read the same file, and the same sheet or member of it."""
+    people: "pd.Index[int]"
+    """Who of that file they are, as `Form.identities` numbers them."""
     tasks: list[tuple[int, Task]] = field(default_factory=list)
     """Each with the position of its comparison."""
     analyses: list[tuple[int, RunAnalysis]] = field(default_factory=list)
@@ -41,8 +48,8 @@ class CheckedForm:
     def of(cls, scales: list[Scale]) -> "CheckedForm":
         notices = dict.fromkeys(notice for scale in scales for notice in scale.form.notices)
         files, form = scales[0].files, scales[0].form
-        people = files[0].sha256, form.source.sheet, form.source.member, len(form.people)
-        return cls(files, list(notices), people)
+        table = files[0].sha256, form.source.sheet, form.source.member
+        return cls(files, list(notices), table, form.identities)
 
     def add(
         self,
@@ -72,10 +79,26 @@ class CheckedForm:
         )
 
 
+def sharing_people(forms: Sequence[CheckedForm]) -> Iterator[list[int]]:
+    """The forms' positions, in the smallest sets such that nobody is in two sets."""
+    by_table = defaultdict(list)
+    for position, form in enumerate(forms):
+        by_table[form.table].append(position)
+    for positions in by_table.values():
+        if len(positions) == 1:
+            yield positions
+            continue
+        person = pd.factorize(np.concatenate([forms[x].people for x in positions]))[0]
+        holder = np.repeat(np.arange(len(positions)), [len(forms[x].people) for x in positions])
+        holds = scipy.sparse.csr_array((np.ones(len(person), bool), (holder, person)))
+        sets, set_of = scipy.sparse.csgraph.connected_components(holds @ holds.T)
+        yield from (np.compress(set_of == number, positions).tolist() for number in range(sets))
+
+
 def analyse_forms(
     forms: Sequence[CheckedForm], facts: ItemFacts | None, bundled_by: str | None
 ) -> None:
-    """Turn the tasks of forms that share their people into analyses, or reasons for none."""
+    """Turn the tasks of forms that share people into analyses, or reasons for none."""
     places, analyses, coverages = [], [], []
     for form in forms:
         while form.tasks:
@@ -87,7 +110,7 @@ def analyse_forms(
                     form.skip(task.form, task.scale, task.groups, error)
                     continue
             places.append((form, comparison))
-            coverages.append(coverage(task.sample, analyses[-1]))
+            coverages.append(coverage(task.sample, task.identities, analyses[-1]))
     protected = without_unsafe_sums(analyses, coverages)
     for (form, comparison), analysis in zip(places, protected, strict=True):
         form.analyses.append((comparison, analysis))

@@ -1,8 +1,7 @@
 """Whole runs: one file, or every form and comparison of a plan."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from pygmh.audit.names import RUN_FILES
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.settings import Settings
 from pygmh.io.publish import refuse_overwriting
-from pygmh.runs.checked import CheckedForm, analyse_forms, check_form
+from pygmh.runs.checked import CheckedForm, analyse_forms, check_form, sharing_people
 from pygmh.runs.cores import in_order
 from pygmh.runs.extras import Extras, pools_of
 from pygmh.runs.folder import save
@@ -112,10 +111,10 @@ def analyse_plan(path: Path, on_step: OnStep) -> Run:
     workers = _most_workers(plan, folder)
     forms = _check_plan(plan, folder, workers, on_step)
     total = sum(len(groups) for _, groups in forms)
-    by_people: dict[Hashable, dict[int, CheckedForm]] = defaultdict(dict)
-    for position, (checked, _) in enumerate(forms):
-        by_people[checked.people][position] = checked
-    calls = [(plan, folder, alike, extras.facts) for alike in by_people.values()]
+    calls = [
+        (plan, folder, {position: forms[position][0] for position in positions}, extras.facts)
+        for positions in sharing_people([checked for checked, _ in forms])
+    ]
     analysed, steps = dict[int, CheckedForm](), count(1)
     for finished in in_order(_analysed, calls, workers):
         analysed |= finished
@@ -174,7 +173,7 @@ def _checked(plan: Plan, planned: PlannedForm, folder: Path) -> tuple[CheckedFor
 def _analysed(
     plan: Plan, folder: Path, forms: dict[int, CheckedForm], facts: ItemFacts | None
 ) -> dict[int, CheckedForm]:
-    """The forms, by their positions in the plan, have the same people."""
+    """The forms, by their positions in the plan, share people."""
     forms = {
         position: checked if checked.tasks else check_form(plan, plan.forms[position], folder)
         for position, checked in forms.items()

@@ -1,5 +1,6 @@
 """What a run adds to its analyses: pooled results, the earlier run, and facts about items."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,24 +113,29 @@ def pools_of(
 
 def _refuse_what_cannot_be_pooled(members: list[RunAnalysis]) -> None:
     first = members[0]
-    seen: dict[object, str | None] = {}
+    seen: dict[object, list[RunAnalysis]] = defaultdict(list)
     for each in members:
         if each.groups.reference != first.groups.reference:
             raise InputError(
                 f"The reference group is {first.groups.reference!r} on the form {first.form!r} and "
                 f"{each.groups.reference!r} on {each.form!r}. To pool them, name it in labels."
             )
-        people = (
+        file = (
             each.data.sha256 if each.data else None,
             (each.source.sheet, each.source.member) if each.source else None,
         )
-        for item in each.items:
-            if (other := seen.setdefault((people, item), each.form)) != each.form:
+        for other in seen[file]:
+            assert each.rows is not None
+            assert other.rows is not None
+            items = set(each.items).intersection(other.items)
+            if items and (rows := int(each.rows.isin(other.rows).sum())):
                 raise InputError(
-                    f"The forms {other!r} and {each.form!r} have the same data, so pooling would "
-                    f"count each answer to {item!r} twice. Give each form its own people, or make "
-                    "them one form and name the column of forms in by."
+                    f"The forms {other.form!r} and {each.form!r} have the same data in "
+                    f"{text.counted(rows, 'row')}, so pooling would count answers to "
+                    f"{next(x for x in each.items if x in items)!r} twice. Give each form its own "
+                    "rows with where, or make them one form and name the column of forms in by."
                 )
+        seen[file].append(each)
 
 
 def _matched(previous: EarlierRun, run: Run) -> tuple[EarlierRun, list[str]]:

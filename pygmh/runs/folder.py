@@ -21,6 +21,7 @@ from pygmh.audit.names import RUN_FILES as RUN_FILES
 from pygmh.audit.stored_tables import comparison_rules, tables_file
 from pygmh.dif.result import DifResult
 from pygmh.io.publish import publish, refuse_overwriting, who_can_read
+from pygmh.io.selection import NO_ID
 from pygmh.io.write import csv_file, to_workbook
 from pygmh.runs.analysis import RunAnalysis
 from pygmh.runs.followup_file import followup_json
@@ -92,7 +93,8 @@ def write_run(
     if file is not None:
         variables = {role: result.names.get(role) for role in ("match", "by")}
         design = result.design.keywords if result.design else {}
-        source = Source.checked({"file": file.name, "items": result.items, **variables, **design})
+        given = {"file": file.name, "items": result.items, "id": NO_ID}
+        source = Source.checked(given | variables | design)
     focal = tuple(spelling(comparison.focal) for comparison in result.comparisons)
     groups = Groups(group=result.names["group"], reference=spelling(result.reference), focal=focal)
     analysis = RunAnalysis(result, groups, source, file)

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from pygmh._base.errors import InputError
+from pygmh._base.errors import InputError, noting
 from pygmh._base.labels import find_levels, spelling
 from pygmh._base.schema import Schema, option
 from pygmh.dif.input.lists import Spellings, one_or_many
@@ -22,10 +24,21 @@ from pygmh.io.keys import read_key
 from pygmh.io.options import Name, Reading, joined
 from pygmh.io.read import read_data
 from pygmh.io.request import RowKinds, ValueLabels
+from pygmh.io.selection import (
+    NO_ID,
+    USUAL_IDS,
+    column_for,
+    conditions_on_file,
+    refuse_answers_without_groups,
+    refuse_repeated_people,
+    with_rows_selected,
+)
 from pygmh.io.values import as_labels, as_numbers_if_possible, recoded
 from pygmh.survey.columns import DesignColumns
 from pygmh.survey.design import SamplingDesign
+from pygmh.tables.build.selection import Condition
 
+_ONE_SITTING = "To leave rows out, such as all but one sitting or attempt, give where (--where)."
 _TRUTH_VALUES = {"True", "False", "true", "false"}
 
 
@@ -45,6 +58,15 @@ class Source(DesignColumns, Reading):
     )
     answer_width: int | None = option(
         None, "The characters of one answer in an answer string, if more than 1.", "N", ge=1
+    )
+    where: Spellings = option(
+        (), "Keep only these rows: wave=1, 'grade=4|5', 'status!=void', 'age>=18'.", "CONDITION"
+    )
+    id: Name | None = option(
+        None,
+        f"The person, who must not be repeated, or {NO_ID}. The default is a column called "
+        f"{' or '.join(USUAL_IDS)}.",
+        "COL",
     )
 
     @model_validator(mode="after")
@@ -88,15 +110,28 @@ class Form:
     """A source, read. `people` has the columns that describe people, as the file wrote them."""
 
     source: Source
-    """With the sheet and the archive's member that were read, and any items from `field_test`."""
+    """With the sheet, member and id that were read, and any items from `field_test`."""
     responses: pd.DataFrame | LongResponses
     people: pd.DataFrame
     decimal: str
+    rows: "pd.Index[int]"
+    """A number for each row in use, which is the same however else the file is read."""
     notices: tuple[str, ...] = ()
     value_labels: ValueLabels = field(default_factory=dict)
     design: SamplingDesign | None = None
     set_aside: Mapping[str, int] = field(default_factory=dict)
     """How many of the file's rows were not read as people or responses, by reason."""
+    is_keyed: bool = False
+    """Whether the file says that its answers are options, which a key must score."""
+
+    @cached_property
+    def identities(self) -> "pd.Index[int]":
+        """A number for each person, by which the forms that read one file are aligned."""
+        if isinstance(self.responses, LongResponses):
+            names = np.array([spelling(x) for x in self.responses.index], object)
+            numbers: pd.Index[int] = pd.Index(pd.util.hash_array(names).view(np.int64), dtype=int)
+            return numbers
+        return self.rows
 
     @property
     def items(self) -> list[str]:
@@ -104,6 +139,11 @@ class Form:
 
     def key(self, folder: Path) -> pd.DataFrame | None:
         if self.source.key is None:
+            if self.is_keyed:
+                raise InputError(
+                    f"{self.source.file} has a Winsteps key (KEY1=), so its answers are options "
+                    "and not scores. Give the right answers with key (--key), in the items' order."
+                )
             return None
         return read_key(self.source.key, folder, self.items, self.source.encoding)
 
@@ -176,6 +216,32 @@ class Form:
         )
 
 
+class _Selectors(NamedTuple):
+    """The columns that `where` and `id` need."""
+
+    ids: Sequence[str] = ()
+    alone: Sequence[str] = ()
+    """Those that are read for nothing else."""
+    ids_alone: Sequence[str] = ()
+    """Those that are only searched for repeats."""
+
+    @classmethod
+    def of(
+        cls, source: Source, where: Sequence[Condition], names: list[str], in_use: set[str]
+    ) -> Self:
+        if source.id is None:
+            # A column that the user has given another role is no id. Long data name their people.
+            usual = (x for x in names if x.casefold() in USUAL_IDS and x not in in_use)
+            ids = [] if source.long else list(usual)
+        else:
+            ids = [] if source.id == NO_ID else [column_for("id", source.id, names)]
+        conditioned = [column_for("where", str(x.column), names) for x in where]
+        if source.split:  # Any column may yet turn out to be an item.
+            return cls(ids)
+        alone = [x for x in dict.fromkeys([*conditioned, *ids]) if x not in in_use]
+        return cls(ids, alone, [] if source.long else [x for x in alone if x not in conditioned])
+
+
 def read_form(
     path: Path,
     source: Source,
@@ -203,11 +269,17 @@ def read_form(
         others = [name for name in names if name not in people]
         return items + beyond_items(settings.field_test or (), items, others)
 
+    where = conditions_on_file(source.where)
+    selectors = _Selectors()
+
     def more(names: list[str]) -> list[str]:
+        nonlocal selectors
         people = about_people(names)
+        items = [] if source.long or source.split else items_among(names, people)
+        selectors = _Selectors.of(source, where, names, {*people, *holders, *items})
         if source.split:
             return names  # An answer string may stand beside items that have their own columns.
-        return people if source.long else items_among(names, people) + people
+        return [*items, *people, *selectors.alone]
 
     recoded_values = (value for scores in (settings.recode or {}).values() for value in scores)
     codes = (*settings.omitted, *settings.not_reached, *dict.fromkeys(recoded_values))
@@ -216,38 +288,62 @@ def read_form(
         source,
         [*named, *holders],
         more,
-        kept_codes=lambda name: () if name in named else codes,
+        likely=[str(x.column) for x in where],
+        is_id=lambda name: name in selectors.ids_alone,
+        kept_codes=lambda name: () if name in named or name in selectors.alone else codes,
         version=version,
         row_kinds=row_kinds,
     )
+    with noting(data.notices):
+        data = with_rows_selected(data, where)
     columns = data.columns
+    on_rows = ["Rows are counted here among those that where keeps."] if where else []
+    rows = columns.index if data.lines is None else data.lines
     people_names = about_people(list(columns.columns))
     responses: pd.DataFrame | LongResponses
     if source.long:
         person, item, score = source.long
         columns[person] = as_labels(columns[person])
         columns[item] = recoded(columns[item], spelling)
-        long = long_responses(columns, person, item, score)
+        with noting([_ONE_SITTING, *on_rows]):
+            long = long_responses(columns, person, item, score)
         people = pd.DataFrame({name: long.per_person(name) for name in people_names})
         responses = long[items_among([str(name) for name in long.columns], people_names)]
-    elif source.split:
-        columns = split_answers(columns, source.split, source.answer_width or data.answer_width)
-        people = columns[people_names]
-        responses = columns[items_among(list(columns.columns), people_names)]
+        for name in selectors.ids:
+            refuse_repeated_people(long.per_person(name), has_rows=False)
     else:
-        # Taking the few columns out leaves the many in place, where selecting them could copy them.
-        people = pd.DataFrame({name: columns.pop(name) for name in people_names})
-        responses = columns
+        id_columns = [columns[name] for name in selectors.ids]
+        if source.split:
+            columns = split_answers(columns, source.split, source.answer_width or data.answer_width)
+            people = columns[people_names]
+            responses = columns[items_among(list(columns.columns), people_names)]
+        else:
+            # Taking the few columns out leaves the many in place. Selecting them could copy them.
+            people = pd.DataFrame({name: columns.pop(name) for name in people_names})
+            for name in selectors.alone:
+                del columns[name]
+            responses = columns
+        with noting(data.notices):
+            for name in groups:
+                refuse_answers_without_groups(responses, people[name])
+            for column in id_columns:
+                refuse_repeated_people(column)
+        people.index = responses.index = pd.RangeIndex(len(people))
     as_read: dict[str, Any] = {"sheet": data.reading.sheet, "member": data.reading.member}
+    as_read["id"] = next(iter(selectors.ids), NO_ID)
     if settings.field_test:
         as_read["items"] = tuple(spelling(item) for item in responses.columns)
+    with noting(on_rows):
+        sampling_design = read_design(source, people, data.decimal)
     return Form(
         source.model_copy(update=as_read),
         responses,
         people,
         data.decimal,
+        rows,
         data.notices,
         data.value_labels,
-        read_design(source, people, data.decimal),
+        sampling_design,
         data.set_aside,
+        data.is_keyed,
     )

@@ -17,8 +17,7 @@ from pygmh.io.files import read_toml
 from pygmh.io.options import Name
 from pygmh.runs.forms import Groups, Source
 from pygmh.runs.item_lists import read_named_recode
-from pygmh.runs.plan_keys import lifted, lowered, with_shared_design
-from pygmh.survey.columns import DesignColumns
+from pygmh.runs.plan_keys import FOR_EVERY_FORM, lifted, lowered, with_shared_keys
 
 NEWEST_VERSION = 2
 
@@ -67,7 +66,7 @@ class PlannedForm(Source):
     @model_validator(mode="before")
     @classmethod
     def _with_keys_in_place(cls, given: Any) -> Any:
-        return lowered(lifted(given, DesignColumns.model_fields))
+        return lowered(lifted(given, FOR_EVERY_FORM))
 
     @model_validator(mode="before")
     @classmethod
@@ -139,8 +138,8 @@ class Plan(Followup):
     @classmethod
     def _with_keys_in_place(cls, given: Any) -> Any:
         """In TOML, a line added below [settings] belongs to it, though it reads as the plan's."""
-        own = ("pool", *Followup.model_fields, *DesignColumns.model_fields)
-        return with_shared_design(lifted(given, own))
+        own = ("pool", *Followup.model_fields, *FOR_EVERY_FORM)
+        return with_shared_keys(lifted(given, own))
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:

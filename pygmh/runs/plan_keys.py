@@ -6,8 +6,11 @@ Each function takes an unchecked table, and leaves one of the wrong type for the
 from collections.abc import Iterable
 from typing import Any
 
+from pygmh.dif.input.lists import one_or_many
 from pygmh.dif.settings import Settings
 from pygmh.survey.columns import DesignColumns
+
+FOR_EVERY_FORM = (*DesignColumns.model_fields, "where", "id")
 
 
 def lifted(given: Any, keys: Iterable[str]) -> Any:
@@ -26,13 +29,20 @@ def lowered(given: Any) -> Any:
     return rest | {"settings": _joined(given.get("settings", {}), moved)} if moved else given
 
 
-def with_shared_design(plan: Any) -> Any:
-    """The plan with its own keys of a sampling design given to each form that lacks them."""
+def with_shared_keys(plan: Any) -> Any:
+    """The plan with its `FOR_EVERY_FORM` keys in each form. A form's own come first, except that
+    its conditions add to the plan's."""
     if not (isinstance(plan, dict) and isinstance(plan.get("forms"), list)):
         return plan
-    design, rest = _split(plan, DesignColumns.model_fields)
-    forms = (lifted(form, design) for form in plan["forms"])
-    return rest | {"forms": [design | form if isinstance(form, dict) else form for form in forms]}
+    shared, rest = _split(plan, FOR_EVERY_FORM)
+
+    def completed(form: Any) -> Any:
+        if not isinstance(form := lifted(form, shared), dict):
+            return form
+        where = [x for part in (shared, form) for x in one_or_many(part.get("where", ()))]
+        return shared | form | {"where": where}
+
+    return rest | {"forms": list(map(completed, plan["forms"]))}
 
 
 def _split(table: dict[str, Any], keys: Iterable[str]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -49,6 +49,8 @@ class Task:
     scale: str | None
     answers: list[ChosenOptions | None]
     set_aside: Mapping[str, int]
+    rows: "pd.Index[int]"
+    identities: "pd.Index[int]"
 
     @property
     def responses(self) -> int:
@@ -61,7 +63,7 @@ class Task:
             bundles = facts.sets(bundled_by, self.form, [spelling(x) for x in result.items])
         followups = tuple(follow_up(self.sample, result, bundles, self.answers))
         place = self.groups, self.source, self.data, self.form, self.scale
-        return RunAnalysis(result, *place, followups, self.sample.scored.withheld)
+        return RunAnalysis(result, *place, followups, self.sample.scored.withheld, self.rows)
 
 
 def read_scales(
@@ -107,7 +109,7 @@ def task_of(
         given = GivenResponses.of(form.responses)
         answers = list(chosen_options(given, sample.scored.key, sample.settings))
     place = form.source, scale.files[0], form_name, scale.name
-    return Task(sample, groups, *place, answers, form.set_aside)
+    return Task(sample, groups, *place, answers, form.set_aside, form.rows, form.identities)
 
 
 @contextmanager

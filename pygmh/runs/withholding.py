@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from pygmh._base import limits, text
 from pygmh.dif.followup.disclosure import MEAN, REFERENCE_OPTIONS, Coverage, Sum, unsafe_sums
@@ -14,12 +15,11 @@ from pygmh.dif.result import DifResult
 from pygmh.runs.analysis import RunAnalysis
 
 
-def coverage(sample: Sample, analysis: RunAnalysis) -> Coverage:
+def coverage(sample: Sample, identities: "pd.Index[int]", analysis: RunAnalysis) -> Coverage:
     options = [{table.item: table for table in each.options} for each in analysis.followups]
     scored = sample.scored
-    return Coverage(
-        analysis.items, sample.people.group, scored.responses, scored.totals.sum(axis=1), options
-    )
+    people, answers = np.asarray(identities), scored.totals.sum(axis=1)
+    return Coverage(analysis.items, people, sample.people.group, scored.responses, answers, options)
 
 
 def without_unsafe_sums(

@@ -7,7 +7,7 @@ the remedy here is complementary suppression: as few sums as will do are left ou
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Coverage:
     """Whose answers the sums of one analysis cover."""
 
     items: Sequence[str]
+    people: Integers
+    """A number for each person, which is theirs in every analysis of the file."""
     group: Integers
     """Each person's group, from 0 for the reference group, or -1 if they are left out."""
     responses: Responses
@@ -54,10 +56,10 @@ class Sum(NamedTuple):
 
 
 def unsafe_sums(analyses: Sequence[Coverage]) -> list[Sum]:
-    """The sums to withhold, for analyses of the same people. An item is known by its name."""
+    """The sums to withhold, for analyses that share people. An item is known by its name."""
     if len(analyses) == 1 and not any(analyses[0].options):
         return []  # The groups share nobody, and none is small.
-    places = defaultdict(list)
+    analyses, places = _aligned(analyses), defaultdict(list)
     for number, analysis in enumerate(analyses):
         for position, name in enumerate(analysis.items):
             places[name].append((number, position))
@@ -76,9 +78,23 @@ def unsafe_sums(analyses: Sequence[Coverage]) -> list[Sum]:
     return unsafe
 
 
+def _aligned(analyses: Sequence[Coverage]) -> list[Coverage]:
+    """With a `group` for everyone in any analysis, and `people` as positions among those."""
+    everyone, aligned = np.sort(_union([each.people for each in analyses])), []
+    for each in analyses:
+        people, group = np.searchsorted(everyone, each.people), np.full(len(everyone), -1, np.int8)
+        group[people] = each.group
+        aligned.append(replace(each, people=people, group=group))
+    return aligned
+
+
+def _union(sets: Sequence[Integers]) -> Integers:
+    return reduce(lambda x, y: x if np.array_equal(x, y) else np.union1d(x, y), sets)
+
+
 def _of_item(analyses: Sequence[Coverage], places: list[tuple[int, int]]) -> list[Sum]:
-    answering = [analyses[k].responses.of_item(item)[0] for k, item in places]
-    people = reduce(lambda x, y: x if np.array_equal(x, y) else np.union1d(x, y), answering)
+    answering = [analyses[k].people[analyses[k].responses.of_item(item)[0]] for k, item in places]
+    people = _union(answering)
     groups, matched = {}, {}
     for (k, item), own in zip(places, answering, strict=True):
         groups[k, item] = analyses[k].group[people]
@@ -86,7 +102,7 @@ def _of_item(analyses: Sequence[Coverage], places: list[tuple[int, int]]) -> lis
             groups[k, item][~np.isin(people, own)] = -1
         for comparison, tables in enumerate(analyses[k].options):
             if (table := tables.get(item)) is not None:
-                matched[k, item, comparison] = ~np.isin(people, table.unmatched)
+                matched[k, item, comparison] = ~np.isin(people, analyses[k].people[table.unmatched])
     cell = _cross_classified([*(group + 1 for group in groups.values()), *matched.values()])
     sizes, example = np.bincount(cell), _one_of_each(cell)
     members, with_hidden_counts = dict[Sum, Flags](), []

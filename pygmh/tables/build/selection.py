@@ -98,6 +98,14 @@ def selected_rows(data: pd.DataFrame, where: Where) -> tuple[Flags, list[str]]:
     return chosen, [f"Only rows with {words}: {chosen.sum():,} of {len(data):,}."]
 
 
+def repeats(codes: Integers, rows: Integers) -> tuple[int, int, str]:
+    """How many subjects have several of these rows; one's code; and its rows, counted from 1."""
+    repeated = np.flatnonzero(np.bincount(codes) > 1)
+    if not len(repeated):
+        return 0, -1, ""
+    return len(repeated), repeated[0], text.listing((rows[codes == repeated[0]] + 1).tolist())
+
+
 def refuse_repeated_subjects(ids: Levels, name: Hashable, rows: Integers, part: str) -> None:
     codes = ids.codes[rows]
     if (codes < 0).any():
@@ -105,12 +113,11 @@ def refuse_repeated_subjects(ids: Levels, name: Hashable, rows: Integers, part: 
             f"Row {rows[codes < 0][0] + 1} of the data has no {name!r}, so it may repeat a "
             "subject. Fill it in, or leave the row out with where (--where)."
         )
-    subjects, times = np.unique(codes, return_counts=True)
-    if len(repeated := subjects[times > 1]):
-        places = text.listing((rows[codes == repeated[0]] + 1).tolist())
+    subjects, example, places = repeats(codes, rows)
+    if subjects:
         raise InputError(
-            f"{text.counted(len(repeated), 'subject')} would be counted more than once"
-            f"{f' in {part}' if part else ''}, such as {name} = {ids.labels[repeated[0]]} in rows "
+            f"{text.counted(subjects, 'subject')} would be counted more than once"
+            f"{f' in {part}' if part else ''}, such as {name} = {ids.labels[example]} in rows "
             f"{places} of the data. Choose one visit or endpoint with where (--where), analyse "
             "each apart with by (--by), or remove the duplicates."
         )

@@ -1,0 +1,125 @@
+"""Which rows of a file of responses are analysed, and whether each is a person of its own."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+
+from pygmh._base import text
+from pygmh._base.answers import BLANK_SPELLINGS, answer_form
+from pygmh._base.arrays import Flags
+from pygmh._base.errors import InputError, suggestion
+from pygmh._base.labels import distinct_values, spelling
+from pygmh.io.item_spec import find_name
+from pygmh.io.request import Data
+from pygmh.io.values import MISSING_LABELS, as_labels, as_numbers_if_possible, as_variable, label_of
+from pygmh.tables.build.selection import Condition, conditions, repeats, selected_rows
+
+NO_ID = "none"
+"""As `id`, this says that no column identifies people."""
+USUAL_IDS = ("id", "record_id")
+
+
+def conditions_on_file(where: Sequence[str]) -> list[Condition]:
+    return [x._replace(column=spelling(x.column)) for x in conditions(where)]
+
+
+def column_for(option: str, wanted: str, names: Collection[str]) -> str:
+    if (found := find_name(wanted, names)) is None:
+        raise InputError(
+            f"There is no column {wanted!r}, which {option} (--{option}) names. "
+            f"{suggestion(wanted, names)}"
+        )
+    return found
+
+
+def with_rows_selected(data: Data, where: Sequence[Condition]) -> Data:
+    """The rows that meet every condition. Each keeps its index, by which messages name it."""
+    if not where:
+        return data
+    columns, names = data.columns, list(data.columns.columns)
+    where = [x._replace(column=column_for("where", str(x.column), names)) for x in where]
+    # A column that is compared with a number keeps its codes.
+    numbers = {x.column for x in where if x.is_comparison}
+    labels = {name: x for name, x in data.value_labels.items() if name not in numbers}
+    where = [
+        x._replace(values=[label_of(value, labels.get(str(x.column), {})) for value in x.values])
+        for x in where
+    ]
+    variables = {}
+    for name in dict.fromkeys(str(x.column) for x in where):
+        named = [value for x in where if x.column == name for value in x.values]
+        variables[name] = as_variable(columns[name], labels.get(name), named)
+        if name in numbers:
+            variables[name] = as_numbers_if_possible(variables[name], data.decimal)
+    chosen, notices = selected_rows(pd.DataFrame(variables), where)
+    kept = columns[chosen]
+    kept = pd.DataFrame({name: _without_unused(kept[name]) for name in names}, copy=False)
+    reason, others = f"not meeting {' and '.join(map(str, where))}", len(columns) - len(kept)
+    return replace(
+        data,
+        columns=kept,
+        lines=None if data.lines is None else data.lines[chosen],
+        notices=(*data.notices, *notices),
+        set_aside={**data.set_aside, **({reason: others} if others else {})},
+    )
+
+
+def _without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A value that only the other rows have must not be judged."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    # pandas would sort the codes to find them.
+    is_used = np.zeros(len(column.cat.categories) + 1, bool)
+    is_used[column.cat.codes] = True
+    unused = column.cat.categories[~is_used[:-1]]
+    return column.cat.set_categories(column.cat.categories[is_used[:-1]]) if len(unused) else column
+
+
+def refuse_answers_without_groups(responses: pd.DataFrame, group: "pd.Series[Any]") -> None:
+    """A file with one row for each event may have the group on a row of its own."""
+    has_group = _is_filled(as_labels(group))
+    if has_group.all() or not has_group.any():
+        return
+    if not any(_is_filled(answers)[has_group].any() for _, answers in responses.items()):
+        raise InputError(
+            f"No row has both a group and answers: {group.name!r} is blank wherever an item is "
+            "filled in. If a person has several rows, copy their group onto the row with their "
+            "answers, and keep that row with where (--where)."
+        )
+
+
+def _is_filled(column: "pd.Series[Any]") -> Flags:
+    codes, values = distinct_values(column)
+    return np.array([*(answer_form(x) not in BLANK_SPELLINGS for x in values), False])[codes]
+
+
+def refuse_repeated_people(ids: "pd.Series[Any]", *, has_rows: bool = True) -> None:
+    """Blanks are no repeats. With `has_rows`, the index counts the rows of the data from 0."""
+    if pd.api.types.is_numeric_dtype(ids.dtype):
+        values = pa.array(ids, from_pandas=True)
+    else:
+        # As `tidy_label` and `as_labels` do, without a Python string for each person.
+        values = compute.utf8_trim_whitespace(pa.array(ids.astype("string[pyarrow]")))
+        if compute.any(compute.match_substring_regex(values, "[.,]")).as_py():
+            values = compute.replace_substring_regex(values, r"^(-?\d+)(\.0+|,00?)$", r"\1")
+        is_blank = compute.is_in(values, pa.array(["", *MISSING_LABELS], values.type))
+        values = compute.if_else(is_blank, None, values)
+    # Sorting takes half the memory of a hash table.
+    in_order = values.take(compute.sort_indices(values))
+    if not compute.any(compute.equal(in_order[1:], in_order[:-1])).as_py():
+        return
+    codes, labels = pd.factorize(values.to_pandas())
+    rows = ids.index.to_numpy() if has_rows else np.arange(len(ids))
+    people, example, places = repeats(codes[codes >= 0], rows[codes >= 0])
+    raise InputError(
+        f"{text.people(people)} would be counted more than once, such as {ids.name} = "
+        f"{spelling(labels[example])}{f' in rows {places} of the data' if has_rows else ''}. "
+        "Keep one sitting or attempt with where (--where COL=VALUE), or remove the duplicates. "
+        f"If {ids.name!r} does not identify a person, name the column that does with id "
+        f"(--id COL). If none does, as where ids start again in each school, give --id {NO_ID}."
+    )
