@@ -9,7 +9,7 @@ from pygmh._base.errors import InputError
 WINDOWS_1252 = "cp1252"
 
 _BYTES_AT_ONCE = 1 << 20
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _NAME_THE_ENCODING = (
     "Name it with encoding (--encoding): windows-1252 for Western European languages, "
     "windows-1250 for Central European ones, windows-1251 for Cyrillic, cp932 for Japanese, "
@@ -25,6 +25,8 @@ def as_utf8(
     Without `encoding`, the text is Unicode, or else in the `likely` encoding or Windows-1252.
     """
     found = None
+    if encoding is None:  # Behind this mark, chardet would hold the whole text twice more.
+        content = content.removeprefix(codecs.BOM_UTF8)
     if encoding is None and (not content.isascii() or b"\0" in content):
         found = _unicode_encoding(content)
         encoding = found or likely or WINDOWS_1252
@@ -37,8 +39,7 @@ def as_utf8(
             f"{file}, with a zero byte on line {line}, is not a text file. If it is a workbook or "
             "a statistical package's file, give it its usual extension; otherwise save it as CSV."
         )
-    name = codecs.lookup(encoding or "utf-8").name
-    return content.removeprefix(codecs.BOM_UTF8), name.removesuffix("-sig")
+    return content.removeprefix(codecs.BOM_UTF8), codecs.lookup(encoding or "utf-8").name
 
 
 def _unicode_encoding(content: bytes) -> str | None:
