@@ -100,9 +100,10 @@ def _refuse_header(
         drop = ",".join([*filter(None, [request.reading.drop_lines]), str(line.number)])
         keep = ",".join([*filter(None, [request.reading.keep_lines]), str(line.number)])
         raise InputError(
-            f"Line {line.number} of {request.file} looks like a header, but names (--names) is for "
-            f"a file with none. Leave out names, or replace the header with drop_lines "
-            f"(--drop-lines {drop}). If the line is data, give keep_lines (--keep-lines {keep})."
+            f"Line {line.number} of {request.file} looks like a header or a title, but names "
+            "(--names) is for a file with none. Leave out names, or set the line aside with "
+            f"drop_lines (--drop-lines {drop}). If it is data, give keep_lines "
+            f"(--keep-lines {keep})."
         )
 
 
