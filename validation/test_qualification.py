@@ -63,7 +63,7 @@ class Uncalled:
 
 def signs_of_use(public):
     """The code of a function or of a class's methods. An error has none, so its class serves."""
-    members = vars(public).values() if inspect.isclass(public) else [public]
+    members = list(vars(public).values()) if inspect.isclass(public) else [public]
     functions = [inspect.unwrap(member) for member in members]
     codes = [each.__code__ for each in functions if hasattr(each, "__code__")]
     # Dataclasses share some generated methods, so a call of one says nothing of this class.
