@@ -14,6 +14,7 @@ import pygmh
 from pygmh import InputError
 from pygmh.io.options import Reading
 from pygmh.io.read import read_data
+from pygmh.io.table_file import TableSource, read_table_file
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
 
@@ -208,3 +209,72 @@ def test_the_shared_surgeries_and_endpoints(cli, shared):
     row = odds_ratios("surgery.csv", "--columns relief --strata surgery").iloc[0]
     assert (row["n"], round(row["estimate"], 2)) == (400, 2.13)
     assert len(odds_ratios("endpoints.csv", "--columns y --by endpoint")) == 4
+
+
+def people_in(data, strata=("site",), **options):
+    data.to_csv("t.csv", index=False)
+    source = TableSource(rows="arm", columns="cured", weight="n", strata=strata, **options)
+    tables = read_table_file(Path("t.csv"), source).tables()
+    return {part: table.people_by(0).sum() for part, table in tables.items()}
+
+
+@pytest.mark.parametrize("name", ["Total", "Overall", "Whole cohort"])
+def test_a_sum_is_no_margin_where_it_is_kept_apart_from_its_parts(name):
+    data = trial(["Total hip", "Total knee", "Other"])
+    whole, everyone = pd.concat([data, margin(data, ["site"], name)]), data["n"].sum()
+    for where in (f"site!={name}", f"site={name}", "site=Total hip|Total knee|Other"):
+        assert people_in(whole, where=(where,)) == {"": everyone}
+    assert people_in(whole, where=(f"site!={name}|Other",)) == {"": data["n"][:8].sum()}
+    sizes = {f"site = {site}": n for site, n in whole.groupby("site")["n"].sum().items()}
+    assert people_in(whole, (), by=("site",)) == sizes
+
+
+def test_the_margins_within_a_chosen_total_are_still_margins():
+    data = trial()
+    whole, everyone = with_every_margin(data), data["n"].sum()
+    for where in ("site=Total", "site!=Total"):
+        assert people_in(whole, where=(where,)) == {"": everyone}
+    sizes = {f"site = {site}": n for site, n in data.groupby("site")["n"].sum().items()}
+    assert people_in(whole, (), by=("site",)) == sizes | {"site = Total": everyone}
+
+
+def test_a_total_is_not_counted_with_some_of_its_parts():
+    data = trial()
+    whole = pd.concat([data, margin(data, ["site"])])
+    assert people_in(whole, where=("site!=Oak",)) == {"": data["n"][:12].sum()}
+    for rows, where in (
+        ([margin(data, ["site"], "Whole cohort")], "site!=Oak"),
+        (by_region(data), "site!=Oak|South total"),
+    ):
+        with pytest.raises(InputError, match="sum of other rows"):
+            people_in(pd.concat([data, *rows]), where=(where,))
+
+
+def test_subtotals_may_be_the_strata():
+    data = trial()
+    whole = pd.concat([data, *by_region(data)])
+    assert people_in(whole, where=("site=North total|South total",)) == {"": data["n"].sum()}
+
+
+@pytest.mark.parametrize("where", ["week=4", "week!=8", "week<8"])
+@pytest.mark.parametrize("other", DOUBTFUL)
+def test_doubt_about_excluded_rows_stops_nothing(other, where):
+    early, late = trial(), trial(seed=1)
+    weeks = {4: [early, margin(early, ["site"])], 8: [late, DOUBTFUL[other](late)]}
+    whole = pd.concat(pd.concat(rows).assign(week=week) for week, rows in weeks.items())
+    assert people_in(whole, where=(where,)) == {"": early["n"].sum()}
+
+
+def test_a_total_among_numbers_neither_stops_a_comparison_nor_changes_the_scores():
+    data = trial(arms=(0, 5, 20))
+    whole = pd.concat([data, margin(data, ["arm"])])
+    assert people_in(whole, where=("arm>0",)) == {"": data.query("arm > 0")["n"].sum()}
+    source = TableSource(rows="arm", columns="cured", weight="n", where=("arm!=Total",))
+    assert read_table_file(Path("t.csv"), source).tables()[""].rows.scores == (0, 5, 20)
+
+
+@pytest.mark.parametrize("last", ["Total,10", "Total,12"])
+def test_a_last_row_of_people_may_be_excluded_by_name(last):
+    Path("t.csv").write_text("arm,cured\n" + "1,0\n2,1\n1,1\n2,0\n" * 5 + last)
+    source = TableSource(rows="arm", columns="cured", where=("arm!=Total",))
+    assert read_table_file(Path("t.csv"), source).tables()[""].people_by(0).tolist() == [10, 10]

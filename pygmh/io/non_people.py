@@ -6,13 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from pygmh._base.answers import MISSING_WORDS
+from pygmh._base.answers import MISSING_WORDS, answer_form
 from pygmh._base.errors import InputError
+from pygmh._base.labels import spelling
 from pygmh._base.text import listing
 from pygmh.io.grid import Line, Row
 from pygmh.io.request import Data, Request
-from pygmh.io.row_kinds import Kind, kinds_at_the_ends
+from pygmh.io.row_kinds import Kind, kinds_at_the_ends, number_in
 from pygmh.io.totals import is_summary, margins
+from pygmh.io.values import MISSING_LABELS, ungrouped
+from pygmh.tables.build.selection import COMPARISONS, Condition
 
 ROWS_COMPARED = 200
 """The rows at each end of a file that show what its columns usually hold."""
@@ -34,9 +37,9 @@ def read_people(
     if request.keeps_every_row or reading.keep_lines == "all" or not rows:
         return Data.by_line(read_without([]), reading)
     rows = [line._replace(cells=[_text(cell) for cell in line.cells]) for line in rows]
-    required = {positions[name] for name in request.required}
+    required = {positions[name]: name for name in request.required}
     counts = None if request.counts is None else positions[request.counts]
-    judge = request.row_kinds or _row_kinds
+    judge = request.row_kinds or row_kinds
     kinds = judge([_text(cell) for cell in header], rows, required, counts)
     aside = [line for line in rows if line.number in kinds and not reading.keeps(line.number)]
     if reading.names:
@@ -78,13 +81,71 @@ def with_dropped_rows(data: Data, rows: int) -> Data:
     )
 
 
-def _row_kinds(
-    header: Row, rows: Sequence[Line], required: Collection[int], counts: int | None
+def row_kinds(
+    header: Row,
+    rows: Sequence[Line],
+    required: Mapping[int, str],
+    counts: int | None,
+    *,
+    where: Sequence[Condition] = (),
+    by: Collection[str] = (),
+    is_headless: bool = False,
 ) -> dict[int, Kind]:
-    kinds = kinds_at_the_ends(header, rows, required, counts)
-    if counts is None:
-        return kinds
-    return margins(rows, set(required) - {counts}, counts) | kinds
+    """By line, the rows that are no data or may be none. `required` names columns by position."""
+    ends = kinds_at_the_ends(header, rows, required, counts)
+    columns = {
+        i: [spelling("".join(line.cells[i : i + 1])) for line in rows]
+        for i, name in required.items()
+        if any(x.column == name for x in where)
+    }
+    tests = [(x, cells) for i, cells in columns.items() for x in where if x.column == required[i]]
+    excluded = {
+        line.number
+        for condition, cells in tests
+        for line, cell in zip(rows, cells, strict=True)
+        if _surely_fails(condition, cell)
+    }
+    kinds: dict[int, Kind] = {}
+    if counts is not None:
+        labels = set(required) - {counts}
+        apart = {i for i, name in required.items() if name in by} | {
+            i
+            for i, cells in columns.items()
+            if len({x for x, row in zip(cells, rows, strict=True) if row.number not in excluded})
+            < 2
+        }
+        chosen = [line for line in rows if line.number not in excluded]
+        # A total may also sum rows that are excluded, or be true only of the ones that are chosen.
+        for among in (rows, chosen) if excluded else (rows,):
+            proved = {line: kind for line, kind in kinds.items() if kind is Kind.SUMMARY}
+            kinds |= margins(among, labels, counts, apart, excluded) | proved
+    kinds |= ends
+    for line in excluded - ({rows[0].number} if is_headless else set()):  # It may be a header.
+        if kinds.get(line) is Kind.UNCLEAR:
+            kinds[line] = Kind.SUSPECT
+    # A value that the user excludes by name must still be there.
+    for condition, cells in (x for x in tests if x[0].relation == "!="):
+        for value in filter(None, map(spelling, condition.values)):
+            lines = {line.number for line, cell in zip(rows, cells, strict=True) if cell == value}
+            if all(kinds.get(line) in (Kind.SUMMARY, Kind.SUSPECT) for line in lines):
+                kinds = {line: kind for line, kind in kinds.items() if line not in lines}
+    return kinds
+
+
+def _surely_fails(condition: Condition, cell: str) -> bool:
+    """A column is not yet known to hold numbers here, so 04 may or may not be 4."""
+    if condition.relation == "!=":
+        return cell in map(spelling, condition.values)
+    if not condition.is_comparison:
+        return _loosely(cell) not in map(_loosely, condition.values)
+    number, bound = number_in(ungrouped(cell)), number_in(condition.values[0])
+    if number is None or bound is None:
+        return not cell
+    return not COMPARISONS[condition.relation](number, bound)
+
+
+def _loosely(value: object) -> float | str:
+    return "" if spelling(value) in MISSING_LABELS else answer_form(ungrouped(value))
 
 
 def _refuse_header(

@@ -17,7 +17,7 @@ Chooser: TypeAlias = Callable[[list[str]], list[str]]
 """Picks columns from a file's names, which may repeat, and refuses a file that lacks some."""
 ValueLabels: TypeAlias = Mapping[str, Mapping[str, str]]
 RowKinds: TypeAlias = Callable[..., dict[int, Any]]
-"""Says by line which rows are no people, as `row_kinds.kinds_at_the_ends` does."""
+"""Says by line which rows are no people, as `non_people.row_kinds` does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Request:
     likely_encoding: str | None = None
     keeps_every_row: bool = False
     row_kinds: RowKinds | None = None
-    """An earlier release's rules, in place of this one's."""
+    """The rules for a table's `where` and `by`, or an earlier release's."""
     version: int = 3
     """That of the run record whose reading is repeated."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from pygmh._base.labels import distinct_values, spelling
 from pygmh._base.schema import option
 from pygmh.io.design_file import design_column_names, read_design
 from pygmh.io.item_spec import split_list
+from pygmh.io.non_people import row_kinds
 from pygmh.io.options import Name, Reading
 from pygmh.io.read import read_data
 from pygmh.io.request import RowKinds
@@ -107,7 +109,7 @@ class TableFile:
 
 
 def read_table_file(
-    path: Path, source: TableSource, row_kinds: RowKinds | None = None, version: int = 3
+    path: Path, source: TableSource, rules: RowKinds | None = None, version: int = 3
 ) -> TableFile:
     row, column = source.rows, source.columns
     strata, by = ([spelling(x) for x in _entries(names)] for names in (source.strata, source.by))
@@ -120,7 +122,7 @@ def read_table_file(
         names,
         lambda found: design_column_names(source, found),
         counts=source.weight,
-        row_kinds=row_kinds,
+        row_kinds=rules or partial(row_kinds, where=where, by=by, is_headless=bool(source.names)),
         version=version,
     )
     design = read_design(source, read.columns, read.decimal)
@@ -140,7 +142,9 @@ def read_table_file(
         values = as_variable(read.columns[name], labels.get(name), named[name])
         if name not in labels and name in {row, column, *numbers} - {source.id}:
             values = as_numbers_if_possible(values, read.decimal, are_counts=name == source.weight)
-            if name == column and (where or by):
+            # A row that is excluded, such as a total, must not turn doses into words.
+            has_condition = version > 2 and any(x.column == name for x in where)
+            if (name == column and (where or by)) or (name == row and has_condition):
                 values = _with_numbers(values, read.decimal)
         data[name] = values
     source = source.model_copy(update={x: getattr(read.reading, x) for x in Reading.model_fields})

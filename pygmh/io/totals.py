@@ -79,26 +79,36 @@ class _Counted(NamedTuple):
     line: int
     cells: Row
     people: float
+    table: tuple[str, ...] | None
+    """None for a row that is excluded."""
     marks: dict[int, str]
     """By column, the labels that could stand for several levels: blanks, and names like Total."""
 
 
-def margins(rows: Sequence[Line], labels: Collection[int], counts: int) -> dict[int, Kind]:
-    """By line, the counted rows that count others again, or may. `labels` are columns."""
-    search = _Search(rows, set(labels), counts)
+def margins(
+    rows: Sequence[Line], labels: set[int], counts: int, apart: set[int], excluded: set[int]
+) -> dict[int, Kind]:
+    """By line, the counted rows that would count others of their own table again, or may.
+
+    `labels` are columns, and those `apart` have one value in each table. The `excluded` lines are
+    in no table, but show what a row sums.
+    """
+    search = _Search(rows, labels, counts, apart, excluded)
     kinds: dict[int, Kind] = {}
-    claimed: dict[tuple[int, str], list[int]] = defaultdict(list)
+    claimed: dict[tuple[int, str], list[_Counted]] = defaultdict(list)
     for group, free in _until_exhausted(search.take_proved):
-        for row in group:
-            kinds[row.line] = Kind.SUMMARY
+        kinds |= search.verdicts(group, free, Kind.SUMMARY)
+        for row in (row for row in group if row.line in kinds):
             for i in free & row.marks.keys():
-                claimed[i, row.cells[i]].append(row.line)
-    for group in _until_exhausted(search.take_doubtful):
-        kinds |= {row.line: Kind.UNCLEAR for row in group}
+                claimed[i, row.cells[i]].append(row)
+    for group, free in _until_exhausted(search.take_doubtful):
+        kinds |= search.verdicts(group, free, Kind.UNCLEAR)
     # A name that stands for a sum on some lines and for people on others may be a coincidence.
-    for (i, label), lines in claimed.items():
-        staying = [x.line for x in search.left if label and x.people and x.cells[i] == label]
-        kinds |= dict.fromkeys(staying if len(staying) < len(lines) else lines, Kind.UNCLEAR)
+    for (i, label), sums in claimed.items():
+        tables = {row.table for row in sums}
+        alike = (x for x in search.left if x.table in tables and x.cells[i] == label)
+        staying = [x for x in alike if label and x.people]
+        kinds |= {x.line: Kind.UNCLEAR for x in (staying if len(staying) < len(sums) else sums)}
     return kinds
 
 
@@ -111,7 +121,15 @@ def _until_exhausted(take: Callable[[], Iterator[Found]]) -> Iterator[Found]:
 class _Search:
     """A margin sums over its `free` columns, within each cell of the other labels."""
 
-    def __init__(self, rows: Sequence[Line], labels: set[int], counts: int) -> None:
+    def __init__(
+        self,
+        rows: Sequence[Line],
+        labels: set[int],
+        counts: int,
+        apart: set[int],
+        excluded: set[int],
+    ) -> None:
+        self.apart = apart
         self.labels, self.width = labels, max(counts + 1, *(len(line.cells) for line in rows))
         self.left: list[_Counted] = []
         """The rows that still pass for people."""
@@ -124,9 +142,25 @@ class _Search:
                 marks = {
                     i: x for i, x in enumerate(cells) if is_named(x) or (i in labels and not x)
                 }
-                self.left.append(_Counted(line.number, cells, people, marks))
+                table = None if line.number in excluded else tuple([cells[i] for i in apart])
+                self.left.append(_Counted(line.number, cells, people, table, marks))
                 roundings |= {_rounding(cells[counts])} if people % 1 else set()
         self.rounding = min(roundings, default=0)
+
+    def verdicts(self, group: list[_Counted], free: set[int], kind: Kind) -> dict[int, Kind]:
+        """For the rows just taken: nobody is counted twice in a table that has none of the rest."""
+
+        def values(rows: list[_Counted], columns: set[int]) -> list[tuple[str, ...]]:
+            return [tuple([row.cells[i] for i in columns]) for row in rows]
+
+        cells = set(values(group, self.labels - free))
+        rest = zip(self.left, values(self.left, self.labels - free), strict=True)
+        tables = {row.table for row, cell in rest if cell in cells}
+        # Subtotals are proved together, so one of them alone may sum only excluded rows.
+        chosen = [row for row in group if row.table is not None]
+        if chosen and set(values(chosen, free)) != set(values(group, free)):
+            kind = Kind.UNCLEAR
+        return {row.line: kind for row in group if row.table in tables}
 
     def take_proved(self) -> Iterator[tuple[list[_Counted], set[int]]]:
         """Rows with the same marks that equal, in every cell, the sum of the rows they cover."""
@@ -137,7 +171,7 @@ class _Search:
                 marks = ((i, bool(x) if is_pooled else x) for i, x in row.marks.items())
                 groups[tuple(marks)].append(row)
             for group in sorted(groups.values(), key=lambda group: len(group[0].marks)):
-                others, marked = self._without(group), list(group[0].marks)
+                others, marked = self._without(group), sorted(group[0].marks.keys() - self.apart)
                 own = self._own_columns(group, others)
                 # In "Total hip, Total" only the second name may stand for a sum.
                 sizes = sorted({*range(min(len(marked), 4)), len(marked)})
@@ -148,9 +182,9 @@ class _Search:
                         yield group, free
                         break
 
-    def take_doubtful(self) -> Iterator[list[_Counted]]:
+    def take_doubtful(self) -> Iterator[tuple[list[_Counted], set[int]]]:
         """Whole levels that may be margins."""
-        for i in range(self.width):
+        for i in sorted(set(range(self.width)) - self.apart):
             named = list(dict.fromkeys(row.marks[i] for row in self.left if row.marks.get(i)))
             for levels in dict.fromkeys([*((x,) for x in named + self._halves(i)), tuple(named)]):
                 if group := [row for row in self.left if row.cells[i] in levels]:
@@ -159,7 +193,7 @@ class _Search:
                     names = {row.marks.get(k, "") for row in group for k in free} - {""}
                     if others and _is_doubtful(self._compare(group, others, free), names):
                         self.left = others
-                        yield group
+                        yield group, free
 
     def _is_proved(self, group: list[_Counted], others: list[_Counted], free: set[int]) -> bool:
         def other_marks(row: _Counted) -> tuple[tuple[int, str], ...]:
@@ -202,7 +236,7 @@ class _Search:
         first = group[0].cells
         return {
             i
-            for i in self.labels | group[0].marks.keys()
+            for i in (self.labels | group[0].marks.keys()) - self.apart
             if all(x.cells[i] == first[i] for x in group)
             and all(x.cells[i] != first[i] for x in others)
         }

@@ -24,7 +24,7 @@ from pygmh.tables.build.events import as_list
 Where: TypeAlias = str | Sequence["str | Condition"] | Mapping[Hashable, Any] | None
 
 _CONDITION = re.compile(r"\s*(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", re.DOTALL)
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Condition(NamedTuple):
@@ -35,7 +35,7 @@ class Condition(NamedTuple):
 
     @property
     def is_comparison(self) -> bool:
-        return self.relation in _COMPARISONS
+        return self.relation in COMPARISONS
 
     def __str__(self) -> str:
         shown = [spelling(value) or "blank" for value in self.values]
@@ -53,9 +53,7 @@ class Condition(NamedTuple):
                     f"The condition {self} compares numbers, so {name} and the bound must be "
                     "numbers. Use = or != with a list of values."
                 ) from None
-            return np.isin(
-                levels.codes, np.flatnonzero(_COMPARISONS[self.relation](numbers, bound))
-            )
+            return np.isin(levels.codes, np.flatnonzero(COMPARISONS[self.relation](numbers, bound)))
         refuse_lookalikes(levels.labels, name)
         named = [value for value in self.values if spelling(value)]
         blank = [-1] if len(named) < len(self.values) else []
