@@ -61,7 +61,14 @@ def by_region(data):
     ]
 
 
+def mean_of_sites(data, decimals):
+    means = data.groupby(LABELS[1:], as_index=False)["n"].mean()
+    return means.round(decimals).assign(site="Mean")
+
+
 PROVED = {
+    "means": lambda d: [d, mean_of_sites(d, 1)],
+    "whole means": lambda d: [d, mean_of_sites(d, 0)],
     "over sites": lambda d: [d, margin(d, ["site"], "All sites")],
     "over arms": lambda d: [margin(d, ["arm"], "Combined"), d],
     "over responses": lambda d: [d, margin(d, ["cured"], "Gesamt")],
@@ -112,6 +119,7 @@ def test_fractional_counts_agree_to_their_printed_precision():
         (["Total hip", "Total knee", "Partial hip", "Partial knee"], ["drug", "placebo"]),
         (["Overall survival", "Progression"], ["drug", "placebo"]),
         (["All", "Pooled", "Total"], ["drug", "placebo"]),
+        (["Low", "Average", "High"], ["drug", "placebo"]),
         (SITES, ["Total", "Partial"]),
         (SITES, ["Total", "Subtotal", "None"]),
         (SITES, ["Combined", "A alone", "B alone"]),
@@ -142,6 +150,12 @@ DOUBTFUL = {
     "under blanks": lambda d: with_every_margin(d, "")[len(d) :],
     "mistyped": lambda d: margin(d, ["site"]).assign(n=lambda x: x["n"] + [0, 0, 0, 30]),
     "with people who are in no row": lambda d: margin(d, ["site"]).assign(n=lambda x: x["n"] + 2),
+    "with many who are in no row": lambda d: margin(d, ["site"]).assign(
+        n=lambda x: x["n"] + [0, 9, 40, 200]
+    ),
+    "a mean of too few cells": lambda d: margin(d, ["site", "arm"], "Mean").assign(
+        n=lambda x: (x["n"] / 8).round()
+    ),
     "of some sites": lambda d: by_region(d)[0],
     "of all but one": lambda d: margin(d[d["site"] != "Elm"], ["site"], "Pooled"),
     "twice": lambda d: pd.concat([margin(d, ["site"])] * 2),
@@ -160,6 +174,16 @@ def test_a_margin_in_doubt_stops_the_run_and_can_go_either_way(name):
 def test_a_total_that_repeats_one_level_is_in_doubt():
     data = trial(["Ash"])
     assert advice_on(pd.concat([data, margin(data, ["site"])])) == "6,7,8,9"
+
+
+def test_a_total_beside_one_smaller_level_is_in_doubt_but_a_larger_arm_is_not():
+    larger = COUNTS.replace("B,yes,5", "B,yes,25")
+    assert advice_on(larger.replace("B", "Total"), LABELS[1:]) == "4,5"
+    assert counts_of(larger.replace("B", "Combined"), LABELS[1:]) == [8, 12, 15, 25]
+
+
+def test_a_level_called_average_among_like_counts_is_never_set_aside():
+    assert advice_on(trial(["Low", "Average", "High"]).assign(n=10)) == "6,7,8,9"
 
 
 def test_two_cells_are_no_proof_against_a_level_with_a_name_of_its_own():

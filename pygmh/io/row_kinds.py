@@ -19,9 +19,10 @@ TOTAL_WORDS = (
     "(sub-?)?total[es]?|sum|all|both|overall|combined|pooled|totaal|totaux|gesamt|insgesamt|summe|"
     "summa|suma|合計|合计|итого"
 )
+MEAN_WORDS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均"
 _SUMMARY = re.compile(
-    rf"(grand |overall )?({TOTAL_WORDS}|average|avg|mean|median|min(imum)?|max(imum)?|sd|count|"
-    r"mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均)[:.]?|.+ total",
+    rf"(grand |overall )?({TOTAL_WORDS}|{MEAN_WORDS}|median|min(imum)?|max(imum)?|sd|count)[:.]?|"
+    r".+ total",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"\w: |\S \S+ \S|^[#*]")

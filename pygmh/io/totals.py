@@ -17,12 +17,13 @@ import pandas as pd
 from pygmh._base.arrays import Flags, Floats
 from pygmh._base.labels import spelling
 from pygmh.io.grid import Line, Row
-from pygmh.io.row_kinds import TOTAL_WORDS, Kind, number_in
+from pygmh.io.row_kinds import MEAN_WORDS, TOTAL_WORDS, Kind, number_in
 from pygmh.io.values import ungrouped
 
 Found = TypeVar("Found")
 
-_MAY_BE_TOTAL = re.compile(rf"\b({TOTAL_WORDS})\b", re.IGNORECASE)
+_MEAN = re.compile(rf"({MEAN_WORDS})[:.]?", re.IGNORECASE)
+_MAY_BE_TOTAL = re.compile(rf"\b({TOTAL_WORDS})\b|^{_MEAN.pattern}$", re.IGNORECASE)
 _ONLY_TOTAL = re.compile(rf"({TOTAL_WORDS})[:.]?|.+ total|all \w+", re.IGNORECASE)
 # A level such as "Total relief" may equal the sum of the others in two or three cells by chance.
 _CELLS_FOR_PROOF = 4
@@ -191,7 +192,7 @@ class _Search:
                     others = self._without(group)
                     free = {i} | self._own_columns(group, others)
                     names = {row.marks.get(k, "") for row in group for k in free} - {""}
-                    if others and _is_doubtful(self._compare(group, others, free), names):
+                    if others and _is_doubtful(self._compare(group, others, free, names), names):
                         self.left = others
                         yield group, free
 
@@ -205,13 +206,19 @@ class _Search:
         plain = [row for row in others if not any(row.marks.get(i) for i in free)]
         cells = 1 if all(map(_ONLY_TOTAL.fullmatch, names)) else _CELLS_FOR_PROOF
         for cover in filter(None, [others, plain] if len(plain) < len(others) else [others]):
-            own, parts, agrees = self._compare(group, cover, free)
+            own, parts, agrees = self._compare(group, cover, free, names)
+            # Any count among others that are much alike is near their mean.
+            telling = (
+                np.ptp(parts, axis=0) * len(parts) > 2.5 if _are_means(names) else own.any(axis=0)
+            )
             # Total beside Partial may be an arm that happens to have the same counts.
-            if agrees.all() and len(parts) > len(own) and own.any(axis=0).sum() >= cells:
+            if agrees.all() and len(parts) > len(own) and telling.sum() >= cells:
                 return True
         return False
 
-    def _compare(self, group: list[_Counted], cover: list[_Counted], free: set[int]) -> "_Sums":
+    def _compare(
+        self, group: list[_Counted], cover: list[_Counted], free: set[int], names: set[str]
+    ) -> "_Sums":
         def numbered(rows: list[_Counted], columns: Collection[int]) -> list[int]:
             seen: dict[tuple[str, ...], int] = {}
             return [seen.setdefault(tuple([x.cells[i] for i in columns]), len(seen)) for x in rows]
@@ -225,6 +232,8 @@ class _Search:
         cells = numbered(group + cover, self.labels - free)
         own, parts = matrix(group, cells[: len(group)]), matrix(cover, cells[len(group) :])
         slack = self.rounding * (len(own) + len(parts)) + 1e-9 * parts.sum(axis=0)
+        if _are_means(names):
+            parts, slack = parts / len(parts), (self.rounding or 0.5) + 1e-9
         return _Sums(own, parts, np.abs(own.sum(axis=0) - parts.sum(axis=0)) <= slack)
 
     def _without(self, group: list[_Counted]) -> list[_Counted]:
@@ -266,12 +275,17 @@ class _Sums(NamedTuple):
 
     own: Floats
     parts: Floats
+    """For a mean, these are divided by their number."""
     agrees: Flags
     """The cells in which their sums are equal, to the precision that is printed."""
 
 
 def _count(cell: str) -> float | None:
     return number_in(ungrouped(cell))
+
+
+def _are_means(names: set[str]) -> bool:
+    return bool(names) and all(map(_MEAN.fullmatch, names))
 
 
 def _is_doubtful(compared: _Sums, names: set[str]) -> bool:
@@ -283,17 +297,20 @@ def _is_doubtful(compared: _Sums, names: set[str]) -> bool:
     # Other margins may have cells in which no other level has a row.
     is_shared = is_filled & (sums > 0)
     sums_several = agrees & is_filled & ((parts > 0).sum(axis=0) > 1)
-    if len(own) > 1 or len(parts) < 2 or not is_shared.any():
+    if len(own) > 1 or not is_shared.any() or _are_means(names):
         return False
+    if len(parts) < 2:  # An arm called Combined may well be larger than the one other.
+        return "total" in map(str.casefold, names) and bool((total >= sums)[is_filled].all())
     if agrees[is_shared].all() and sums_several.sum() > 1:
         return True
     if not names:
         return False
     # A margin may be mistyped, hold people who are in no other row, or be there twice.
-    if all(map(_ONLY_TOTAL.fullmatch, names)):
-        times = max(round(total.sum() / sums.sum()), 1)
-        if np.allclose(total, times * sums, _NEARLY, 0) or sums_several[is_shared].mean() >= 0.5:
-            return True
+    is_large = (total >= (1 - _NEARLY) * sums)[is_filled].all()
+    if all(map(_ONLY_TOTAL.fullmatch, names)) and (
+        is_large or sums_several[is_shared].mean() >= 0.5
+    ):
+        return True
     return sums_several[is_filled].mean() > 0.5 or _sums_some(total, parts)
 
 
