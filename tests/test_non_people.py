@@ -123,6 +123,21 @@ def test_an_odd_person_at_either_end_is_kept(first, group, answer, data):
         assert (len(form.people), form.notices) == (121, ())
 
 
+@pytest.mark.parametrize(
+    "answers", [[9, 9, *[1, 0] * 9], [7, 8, 9, 9, *[1, 0] * 8], [9] * 20, ["absent"] * 20]
+)
+@pytest.mark.parametrize("is_last", [True, False])
+def test_someone_with_no_group_and_codes_for_no_answer_is_a_person(answers, is_last, data, cli):
+    people = data.astype(object).assign(id="P" + data["id"].astype(str))
+    person = row(data, "P999", "", pd.Series(answers, data.filter(like="Q").columns))
+    pd.concat([people, person] if is_last else [person, people]).to_csv("s.csv", index=False)
+    # The sitting has one other person with no group.
+    options = "--items Q* --group group --reference North --missing-codes 7,8,9,absent"
+    shown = cli("dif", "s.csv", *options.split())
+    assert "Set aside" not in shown.stdout + shown.stderr
+    assert "Left out: 2 people with no group" in shown.stdout
+
+
 def test_a_row_that_is_unclear_is_named_and_can_go_either_way(data):
     doubtful = edit_line(text(data), 121, lambda line: "1120,Average" + ",1" * 20)
     with pytest.raises(InputError, match=r"Line 121 .*--drop-lines 121.*--keep-lines 121"):

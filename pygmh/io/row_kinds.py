@@ -14,6 +14,7 @@ from pygmh.io.grid import Line, Row
 
 _ROWS_JUDGED = 20
 _COLUMNS_COMPARED = 100
+_MISSING_CODES = 3
 
 TOTAL_WORDS = (
     "(sub-?)?total[es]?|sum|all|both|overall|combined|pooled|totaal|totaux|gesamt|insgesamt|summe|"
@@ -25,6 +26,7 @@ _SUMMARY = re.compile(
     r".+ total",
     re.IGNORECASE,
 )
+_MOST_POINTS = re.compile(r"points possible|max(imum)?\.? \w+", re.IGNORECASE)
 _SENTENCE = re.compile(r"\w: |\S \S+ \S|^[#*]")
 _QUALTRICS = re.compile(r"""\{["']ImportId["']""")
 
@@ -87,10 +89,11 @@ class _JudgedRow:
         }
         self.required = required
         self.has_no_group = not self.judged.keys() & set(required)
-        self.new_scores = sum(
-            columns[i].has_codes and columns[i].times[x] == 1 and number_in(x) is not None
+        self.new_scores = [
+            x
             for i, (x, _) in self.judged.items()
-        )
+            if columns[i].has_codes and columns[i].times[x] == 1 and number_in(x) is not None
+        ]
         # The groups of several summaries may all be called Total.
         self.has_usual_group = any(
             columns[i].times[x] > 1 and not _SUMMARY.fullmatch(x)
@@ -143,15 +146,22 @@ def _as_text(row: _JudgedRow, kind: Kind, counts: int | None) -> Kind | None:
         return Kind.NOTE
     is_top = kind is Kind.LABELS
     is_heading = is_top and (len(set(words)) > 1 or row.cells(_Cell.WORD, among=[counts]))
-    if is_heading or (words and row.has_no_group):
+    if is_heading:
         return kind
+    if words and row.has_no_group:
+        # A word that is repeated marks someone absent, unless it is a unit and there is no id.
+        is_marked = len(set(words)) < len(words) and not re.search(r"\d", "".join(words))
+        return None if is_marked and (not is_top or row.cells(_Cell.TEXT)) else kind
     return Kind.UNCLEAR if len(strange) > 1 and (words or is_top) else None
 
 
 def _as_summary(row: _JudgedRow) -> Kind | None:
     computed = row.cells(_Cell.COMPUTED)
-    if row.has_no_group and row.new_scores > 1:  # It could be in no cell, and is unlike anyone.
-        return Kind.SUMMARY
+    # It could be in no cell, and is unlike anyone. A few new scores may be codes for no answer.
+    if row.has_no_group and len(row.new_scores) > 1:
+        is_called = any(_SUMMARY.fullmatch(x) or _MOST_POINTS.fullmatch(x) for x in row.filled)
+        if is_called or len(set(row.new_scores)) > _MISSING_CODES:
+            return Kind.SUMMARY
     is_computed = len(set(computed)) > 1 and len(computed) >= len(row.cells(_Cell.USUAL))
     # A name is no proof, but Total must not become a level of a table unnoticed.
     new_levels = row.cells(_Cell.RARE, _Cell.WORD, among=row.required)
