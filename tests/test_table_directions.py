@@ -148,3 +148,42 @@ def test_a_result_prints_the_shape_that_it_read():
     for test in (pygmh.mh_test, pygmh.breslow_day_test, pygmh.zelen_test, pygmh.monte_carlo_test):
         assert "(2 × 2 in 2 strata)" in repr(test(COUNTS))
     assert "(2 × 2 in 1 stratum)" in repr(pygmh.common_risk_difference(COUNTS[:, :, 0]).test())
+
+
+LACKS = [
+    ("neg", "pos"),
+    ("Negative", "Positive"),
+    ("none", "some"),
+    ("unexposed", "exposed"),
+    ("absent", "present"),
+    ("Never smoked", "Smoker"),
+    ("HIV neg", "HIV pos"),
+    ("seronegative", "seropositive"),
+    ("Pain absent", "Pain present"),
+    ("Smokes: no", "Smokes: yes"),
+    ("ER-", "ER+"),
+    ("without", "with"),
+]
+
+
+@pytest.mark.parametrize("words", LACKS)
+@pytest.mark.parametrize("is_ordered", [True, False])
+def test_words_for_a_lack_never_invert_a_ratio(words, is_ordered):
+    data = pd.DataFrame({"x": [1, 1, 0, 0], "y": [1, 0, 1, 0], "n": [30, 10, 20, 20]})
+    for side, role, other in (("x", "treatment", "event"), ("y", "event", "treatment")):
+        labels = pd.Categorical.from_codes(data[side], words, ordered=True)
+        worded = data.assign(**{side: labels if is_ordered else list(labels)})
+        table = pygmh.stratified_table(worded, "x", "y", weight="n", **{other: 1})
+        ratio = pygmh.common_odds_ratio(table)
+        if is_ordered or words[0] < words[1]:
+            assert f"{role}={words[1]!r}" in ratio.reason
+            ratio = pygmh.common_odds_ratio(table, **{role: words[1]})
+        assert ratio.estimate == pytest.approx(30 * 20 / (10 * 20))
+
+
+@pytest.mark.parametrize("words", LACKS)
+def test_the_verifier_knows_a_lack_that_only_a_pair_of_arms_shows(words, cli, tmp_path):
+    rows = [(arm, y) for arm in "ABC" for y in (*words, words[1])] + [("C", "unknown")]
+    pd.DataFrame(rows, columns=["arm", "y"]).to_csv(file := tmp_path / "t.csv", index=False)
+    cli("table", file, *"--rows arm --columns y --control A --out".split(), tmp_path / "run")
+    assert pygmh.verify_run(tmp_path / "run", data=file).problems == []

@@ -66,6 +66,8 @@ def test_the_control_is_the_denominator(two_arms, arms):
         ("0 - alive", "1 - dead"),
         ("No", "Yes, cured"),
         ("No response", "Partial or better"),
+        ("neg", "pos"),
+        ("none", "some"),
     ],
 )
 def test_ratios_wait_for_the_event_where_its_absence_sorts_first(two_arms, labels):
@@ -87,7 +89,7 @@ def test_ratios_wait_for_the_event_where_its_absence_sorts_first(two_arms, label
             pygmh.mh_test(table, alternative="less")
         one_sided = pygmh.mh_test(table, exact=True, alternative="greater", event=labels[1])
         assert one_sided.pvalue == pytest.approx(stats.hypergeom.sf(13, 40, 19, 20))
-    assert _starts_with_a_denial(list(map(str, labels)))
+    assert _starts_with_a_denial(list(map(str, labels)), version=3)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_other_pairs_of_levels_need_no_event(two_arms, labels):
     data = two_arms.assign(cured=two_arms["cured"].map(dict(enumerate(labels))))
     table = pygmh.stratified_table(data, "arm", "cured")
     assert pygmh.common_risk_ratio(table).estimate == pytest.approx(6 / 15)
-    assert not _starts_with_a_denial(list(map(str, labels)))
+    assert not _starts_with_a_denial(list(map(str, labels)), version=3)
 
 
 def test_an_event_of_several_levels(two_arms):

@@ -1,6 +1,6 @@
 """A file of people, or of counted rows, as stratified tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -78,8 +78,8 @@ class TableFile:
                 table,
                 rows=self._scored_by_codes(table.rows, self.choices.row_order),
                 columns=self._scored_by_codes(table.columns, self.choices.column_order),
-                needs_event=lacks_event and self._starts_with_absence(table.columns),
-                needs_treatment=lacks_arm and self._starts_with_absence(table.rows),
+                needs_event=lacks_event and self.starts_with_absence(table.columns),
+                needs_treatment=lacks_arm and self.starts_with_absence(table.rows),
                 set_aside=self.set_aside,
             )
             for part, table in found.items()
@@ -93,11 +93,13 @@ class TableFile:
         code_of = {spelling(label): code for code, label in labels.items()}
         return [code_of.get(spelling(level), level) for level in axis.levels]
 
-    def _starts_with_absence(self, axis: Axis) -> bool:
+    def starts_with_absence(
+        self, axis: Axis, rule: Callable[[Sequence[Any]], bool] = starts_with_absence
+    ) -> bool:
         """Under labels such as Alive and Dead, it is still only the code 0 that sorts first."""
-        if starts_with_absence(axis.levels[::-1]):
+        if rule(axis.levels[::-1]):
             return False
-        return starts_with_absence(axis.levels) or starts_with_absence(self._codes(axis))
+        return rule(axis.levels) or rule(self._codes(axis))
 
     def _scored_by_codes(self, axis: Axis, order: object) -> Axis:
         labels = self.value_labels.get(axis.name)

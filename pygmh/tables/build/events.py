@@ -27,6 +27,8 @@ _OPPOSITES = {
     "failure": "success",
 }
 _NEGATIONS = {"no", "non", "not"}
+_LACKS = {"none", "never", "nil", "without", "neg", "negative", "absent", "nein"}
+_PARTS = {"neg": "pos", "negativ": "positiv", "absen": "presen", "no": "yes", "-": "+"}
 
 
 class _Label(NamedTuple):
@@ -48,6 +50,11 @@ class _Label(NamedTuple):
 
 def starts_with_absence(levels: Sequence[Hashable]) -> bool:
     """Whether the first of two levels is the lack of the second, as with 0/1 and no/yes."""
+    return starts_with_denial(levels) or (len(levels) == 2 and _names_a_lack(*levels))
+
+
+def starts_with_denial(levels: Sequence[Hashable]) -> bool:
+    """The pairs that runs of version 2 knew, and by which they are verified."""
     return len(levels) == 2 and _denies(*levels)
 
 
@@ -159,6 +166,15 @@ def _denies(first: Hashable, second: Hashable) -> bool:
         return False
     is_pair = lack.head in _OPPOSITES and _is_yes(second)
     return is_pair or lack.head in _NEGATIONS or (lack.code, other.code) == ("0", "1")
+
+
+def _names_a_lack(first: Hashable, second: Hashable) -> bool:
+    """As in none/some, and in labels that differ in one part, such as HIV neg/HIV pos."""
+    lack, other = _Label.of(first), _Label.of(second)
+    if lack.head in _LACKS and other.head not in _LACKS and not means_no(second):
+        return True
+    ends = ((lack.words.rpartition(no), yes) for no, yes in _PARTS.items())
+    return any(no and start + yes + end == other.words for (start, no, end), yes in ends)
 
 
 def _is_yes(level: Hashable) -> bool:

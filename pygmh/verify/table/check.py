@@ -88,6 +88,7 @@ def _stored_tables(folder: Path, record: TableRecord) -> list[Table]:
             needs_event=table.needs_event,
             needs_treatment=table.needs_treatment,
             control=None if table.control is None else table.control - 1,
+            version=record.version,
         )
         for table, cells in zip(record.tables, strata, strict=True)
     ]

@@ -13,7 +13,9 @@ from pygmh._base.labels import spelling
 from pygmh.audit.table_record import TableRecord
 from pygmh.io.table_file import TableFile, TableSource, read_table_file
 from pygmh.runs.table_folder import recorded_table
+from pygmh.tables.build.events import starts_with_denial
 from pygmh.tables.build.selection import conditions
+from pygmh.tables.labelled import LabelledTable
 from pygmh.verify.second.table.recount import recount
 from pygmh.verify.second.table.rows import Results
 from pygmh.verify.second.table.stored import Table
@@ -32,8 +34,8 @@ def data_problems(
         path, TableSource.checked(record.source.model_dump()), rules, record.version
     )
     built = file.tables()
-    if record.version == 2:  # It took rows of 0/1 or no/yes in their sorted order.
-        built = {by: replace(table, needs_treatment=False) for by, table in built.items()}
+    if record.version == 2:
+        built = {by: _directed_as_in_version_2(table, file) for by, table in built.items()}
     elif file.set_aside != record.set_aside:
         yield f"the record's rows set aside are {record.set_aside}, but the file's {file.set_aside}"
     if [recorded_table(by, table) for by, table in built.items()] != record.tables:
@@ -59,6 +61,13 @@ def data_problems(
         alone = _recounted(file, design, [_POSITION])
         places = [(int(x[-1]), *cells[(*key, x[:-1])]) for *key, x in alone]
         yield from weight_problems(results, stored, design, np.array(places, int))
+
+
+def _directed_as_in_version_2(table: LabelledTable, file: TableFile) -> LabelledTable:
+    """It took rows of 0/1 or no/yes in their sorted order, and knew fewer words for a lack."""
+    lacks_event = file.choices.event is None
+    needs_event = lacks_event and file.starts_with_absence(table.columns, starts_with_denial)
+    return replace(table, needs_event=needs_event, needs_treatment=False)
 
 
 def _recounted(

@@ -15,6 +15,8 @@ Four = tuple[Fraction, Fraction, Fraction, Fraction]
 _NOES = "0 no n false f absent negative failure".split()
 _YESES = "1 yes y true t present positive success".split()
 _NEGATIONS = ["no", "non", "not"]
+_LACKS = "none never nil without neg negative absent nein".split()
+_SWAPS = [("neg", "pos"), ("negativ", "positiv"), ("absen", "presen"), ("no", "yes"), ("-", "+")]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Table:
     needs_event: bool
     needs_treatment: bool
     control: int | None
+    version: int
+    """That of the record, since version 2 knew fewer words for a lack."""
 
     @property
     def is_withheld(self) -> bool:
@@ -95,7 +99,7 @@ class Table:
         if len(self.columns.labels) <= 2:
             return pair
         pair = pair.without_empty_columns()
-        return replace(pair, needs_event=_starts_with_a_denial(pair.columns.labels))
+        return replace(pair, needs_event=_starts_with_a_denial(pair.columns.labels, self.version))
 
 
 def margin(stratum: Stratum, side: int) -> dict[int, Fraction]:
@@ -119,14 +123,19 @@ def fours(strata: Sequence[Stratum]) -> list[Four]:
     ]
 
 
-def _starts_with_a_denial(labels: Sequence[str]) -> bool:
+def _starts_with_a_denial(labels: Sequence[str], version: int) -> bool:
     if len(labels) != 2:
         return False
     (code, first, lack), (other_code, second, other) = map(_code_words_and_head, labels)
     if first in [no + gap + second for no in (*_NEGATIONS, "un") for gap in ("", *" _-")]:
         return True
+    swapped = [yes.join(first.rsplit(no, 1)) for no, yes in _SWAPS if no in first]
+    if version > 2 and second in swapped:
+        return True
     if other in _NOES + _NEGATIONS:
         return False
+    if version > 2 and lack in _LACKS and other not in _LACKS:
+        return True
     return (
         (lack in _NOES and other in _YESES)
         or lack in _NEGATIONS
