@@ -302,3 +302,11 @@ def test_a_last_row_of_people_may_be_excluded_by_name(last):
     Path("t.csv").write_text("arm,cured\n" + "1,0\n2,1\n1,1\n2,0\n" * 5 + last)
     source = TableSource(rows="arm", columns="cured", where=("arm!=Total",))
     assert read_table_file(Path("t.csv"), source).tables()[""].people_by(0).tolist() == [10, 10]
+
+
+def test_the_fractions_of_an_excluded_mean_stop_nothing():
+    data = trial()
+    whole = pd.concat([data, mean_of_sites(data, 2)])
+    assert people_in(whole, where=("site!=Mean",)) == {"": data["n"].sum()}
+    with pytest.raises(InputError, match="takes counts of people"):
+        people_in(whole, where=("site=Mean",))

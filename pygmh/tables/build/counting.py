@@ -98,11 +98,11 @@ class _Counter:
     ) -> None:
         self.arm, self.strata, self.choices = arm, strata, choices
         self.design = _design(data, choices)
+        meets, self.remarks = selected_rows(data, choices.where)
         self.counts: Floats = np.ones(len(data))
         if choices.weight is not None:
-            self.counts = counts_in(data, choices.weight, choices.fractional_counts)
+            self.counts = counts_in(data, choices.weight, ~meets | choices.fractional_counts)
         self.ids = None if choices.id is None else Variable.of(data, choices.id)
-        meets, self.remarks = selected_rows(data, choices.where)
         self.chosen = np.flatnonzero(meets & (self.counts > 0))
         self.coding = None
         if choices.event is not None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import limits
-from pygmh._base.arrays import Floats, Integers, compact
+from pygmh._base.arrays import Flags, Floats, Integers, compact
 from pygmh._base.errors import InputError
 from pygmh._base.labels import (
     Levels,
@@ -128,7 +128,7 @@ def crossings(variables: Sequence[Variable], rows: Integers) -> tuple[Axis, Inte
     return Axis(", ".join(variable.name for variable in variables), plain), position
 
 
-def counts_in(data: pd.DataFrame, name: Hashable, allows_fractions: bool) -> Floats:
+def counts_in(data: pd.DataFrame, name: Hashable, allows_fractions: Flags) -> Floats:
     given = column_of(data, name, "the weights").astype(object)
     counts = pd.to_numeric(given, errors="coerce").to_numpy(np.float64)
     bad = np.flatnonzero(~(np.isfinite(counts) & (counts >= 0)))
@@ -139,8 +139,8 @@ def counts_in(data: pd.DataFrame, name: Hashable, allows_fractions: bool) -> Flo
             f"The weights in {name!r} must be counts of 0 or more, but row {bad[0] + 1} of the "
             f"data has {shown}."
         )
-    fractional = np.flatnonzero(counts % 1)
-    if len(fractional) and not allows_fractions:
+    fractional = np.flatnonzero((counts % 1 > 0) & ~allows_fractions)
+    if len(fractional):
         raise InputError(
             f"weight (--weight) takes counts of people, but row {fractional[0] + 1} of the data "
             f"has {counts[fractional[0]]:g} in {name!r}. If these are a survey's weights, give "
