@@ -163,7 +163,7 @@ def test_an_item_that_the_forms_score_differently_gets_no_pooled_class(forms):
 
 def test_the_same_people_are_never_pooled_twice(forms):
     shutil.copy("a.csv", "b.csv")
-    with pytest.raises(pygmh.InputError, match="count each answer to 'Q1' twice"):
+    with pytest.raises(pygmh.InputError, match="count answers to 'Q1' twice"):
         plan()
 
 

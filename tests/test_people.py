@@ -88,7 +88,7 @@ def test_rows_left_out_are_in_every_account(data, cli):
     assert record["analyses"][0]["source"]["id"] == "id"
     record["analyses"][0]["source"]["where"] = ["wave=1"]
     Path("run/record.json").write_text(json.dumps(record))
-    assert "rows set aside" in cli("verify", "run", "--data", "waves.csv", status=1).output
+    assert "sets aside the rows" in cli("verify", "run", "--data", "waves.csv", status=1).output
 
 
 def test_where_on_an_item_leaves_it_an_item(data):
