@@ -1,8 +1,10 @@
 from . import r as r
 from . import simulation as simulation
 from ._base.errors import InputError as InputError
-from .dif.detect import detect_dif as detect_dif
+from .api import detect_dif as detect_dif
+from .api import inspect_items as inspect_items
 from .dif.input.long import long_responses as long_responses
+from .dif.inspection import Inspection as Inspection
 from .dif.result import DifResult as DifResult
 from .io.studies import read_design as read_design
 from .report.dif_plots import plot_effects as plot_effects

@@ -462,6 +462,23 @@ pygmh_SamplingDesign <- function(data = NULL, ...) {
   .pygmh_call(pygmh_module()$SamplingDesign, c(list(data), arguments))
 }
 
+.pygmh_responses <- function(x) if (.pygmh_is_long(x)) x else .pygmh_frame(as.data.frame(x))
+
+# A list with the data frames items and values, the reliability, and the findings as text.
+pygmh_inspect_items <- function(responses, ..., match = NULL) {
+  if (!is.null(match)) {
+    match <- if (.pygmh_is_long(responses)) .pygmh_call(responses$per_person, list(match)) else .pygmh_column(match)
+  }
+  pygmh_Inspection(.pygmh_call(pygmh_module()$inspect_items, list(.pygmh_responses(responses), match = match, ...)))
+}
+
+pygmh_Inspection <- function(inspection) {
+  python <- .pygmh_value(inspection)
+  findings <- reticulate::iterate(python$findings, function(x) reticulate::py_str(x))
+  parts <- list(items = .pygmh_data_frame(python$items), values = .pygmh_data_frame(python$values))
+  .pygmh_printed(c(parts, list(reliability = .pygmh_r(python$reliability), findings = as.character(findings))), python)
+}
+
 # A data frame with a row for each item and focal group. Who was left out, and whether
 # purification converged, is shown as a message and kept in the attribute "summary".
 pygmh_detect_dif <- function(responses, group, reference, ..., match = NULL, by = NULL) {
@@ -472,7 +489,7 @@ pygmh_detect_dif <- function(responses, group, reference, ..., match = NULL, by 
     pygmh_module("pandas")$Series(.pygmh_column(values), name = .pygmh_name(expression, role))
   }
   result <- .pygmh_call(pygmh_module()$detect_dif, list(
-    if (.pygmh_is_long(responses)) responses else .pygmh_frame(as.data.frame(responses)),
+    .pygmh_responses(responses),
     variable(group, substitute(group), "group"),
     reference = reference, match = variable(match, substitute(match), "match"),
     by = variable(by, substitute(by), "by"), ...

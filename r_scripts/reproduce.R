@@ -114,7 +114,7 @@ item_results <- function(counts, totals) {
   row
 }
 
-working_columns <- c("effect_size_se", "matched_reference", "matched_focal")
+working_columns <- c("effect_size_se", "matched_reference", "matched_focal", "by_delta")
 
 # A rule that a run does not state is the one from before it could be stated.
 with_defaults <- function(rules) {
@@ -136,7 +136,7 @@ dif_class <- function(row, rules) {
   if (!has_class(row, rules)) {
     return("")
   }
-  if (row$categories == 2) {
+  if (row$by_delta) {
     effect <- row$delta
     z <- if (is.finite(effect)) (abs(effect) - rules$delta_b) / row$delta_se else Inf
     small <- abs(effect) < rules$delta_b
@@ -148,7 +148,7 @@ dif_class <- function(row, rules) {
   }
   letter <- if (row$pvalue >= rules$alpha || small) "A" else if (large) "C" else "B"
   sign <- if (letter == "A") "" else if (effect > 0) "+" else "-"
-  paste0(strrep(letter, min(row$categories - 1, 2)), sign)
+  paste0(strrep(letter, 2 - row$by_delta), sign)
 }
 
 is_inconclusive <- function(rows, rules) {
@@ -174,12 +174,25 @@ median_anchors <- function(rows, rules) {
 }
 
 without_statistics <- function(rows, hidden) {
-  figures <- grep("^(categories$|n_|matched_)", names(rows), invert = TRUE, value = TRUE)
+  figures <- grep("^(categories$|by_delta$|n_|matched_)", names(rows), invert = TRUE, value = TRUE)
   for (column in figures) rows[hidden, column] <- if (startsWith(column, "df")) 0 else NA
   rows
 }
 
-pass_rows <- function(tables, totals) do.call(rbind, Map(item_results, tables, totals))
+# Delta gives the class of an item with two scores, or on which nearly everyone has one of two.
+goes_by_delta <- function(totals, rules) {
+  people <- lapply(totals, function(n) sort(colSums(n)[colSums(n) > 0], decreasing = TRUE))
+  has_more <- lengths(people) > 2
+  if (is.null(rules$declared) || sum(has_more) >= 0.75 * sum(lengths(people) > 1)) {
+    return(!has_more)
+  }
+  are_few <- vapply(people, function(n) sum(n[-(1:2)]) <= max(5, sqrt(sum(n)) / 3), NA)
+  !has_more | (are_few & !seq_along(people) %in% item_numbers(rules$declared))
+}
+
+pass_rows <- function(tables, totals, rules) {
+  cbind(do.call(rbind, Map(item_results, tables, totals)), by_delta = goes_by_delta(totals, rules))
+}
 
 # The rows of a pass as they may be shown, with their classes.
 classed_rows <- function(rows, rules) {
@@ -192,15 +205,15 @@ classed_rows <- function(rows, rules) {
 
 # The results of one pass, from lists with each item's table and totals.
 comparison_results <- function(tables, totals, rules) {
-  rows <- classed_rows(pass_rows(tables, totals), with_defaults(rules))
+  rows <- classed_rows(pass_rows(tables, totals, rules), with_defaults(rules))
   rows[!names(rows) %in% working_columns]
 }
 
 # A comparison's rows of results.csv. `anchor` is NA where the median rule did not choose it.
 purified_results <- function(of_pass, rules) {
   totals <- of_pass(0)
-  first <- pass_rows(of_pass(1), totals)
-  rows <- classed_rows(if (rules$passes == 1) first else pass_rows(of_pass(rules$passes), totals), rules)
+  first <- pass_rows(of_pass(1), totals, rules)
+  rows <- classed_rows(if (rules$passes == 1) first else pass_rows(of_pass(rules$passes), totals, rules), rules)
   rows$anchor <- if (rules$median == 1) median_anchors(first, rules) else NA
   rows[c("delta_unpurified", "class_unpurified")] <- classed_rows(first, rules)[c("delta", "dif_class")]
   rows$inconclusive <- is_inconclusive(rows, rules)
@@ -273,7 +286,7 @@ count_differences <- function(computed, file) {
 reproduce <- function(folder, output = NA) {
   tables <- read_tables(folder)
   comparisons <- read.csv(file.path(folder, "comparisons.csv"), colClasses = "character")
-  numeric <- !names(comparisons) %in% c("outside", "withheld", "no_mean_reference", "no_mean_focal")
+  numeric <- !names(comparisons) %in% c("outside", "withheld", "declared", "no_mean_reference", "no_mean_focal")
   comparisons[numeric] <- lapply(comparisons[numeric], as.numeric)
   all_rules <- lapply(seq_len(nrow(comparisons)), function(k) with_defaults(comparisons[k, ]))
   results <- do.call(rbind, lapply(all_rules, function(rules) {

@@ -208,6 +208,10 @@ check("DIF", {
 
 check("long data, plots, runs and plans", {
   results <- pygmh_detect_dif(demo[3:8], demo$group, reference = "North", anchor = c("Q1", "Q2", "Q3"))
+  inspection <- pygmh_inspect_items(demo[3:8])
+  stopifnot(all.equal(inspection$items$item_rest_correlation[1], cor(demo[[3]], rowSums(demo[4:8]))))
+  drafted <- pygmh_detect_dif(demo[3:8], demo$group, "North", anchor = c("Q1", "Q2", "Q3"), scoring = inspection$values)
+  stopifnot(identical(drafted$delta, results$delta))
   rows <- cbind(demo[1:2], stack(demo[3:8]))
   long <- pygmh_long_responses(rows, "id", "ind", "values")
   from_long <- pygmh_detect_dif(long, "group", "North", anchor = c("Q1", "Q2", "Q3"))

@@ -48,10 +48,10 @@ def test_json_is_valid_and_keeps_full_precision(cli, demo):
         (["--items", "Q1:Q21"], "Nothing is named 'Q21'"),
         (["--items", "Q9:Q1"], "runs backwards"),
         (["--items", "*"], "'group' describes people"),
-        (["--items", "id,Q*"], "looks like an id"),
+        (["--items", "id,Q*"], "as an id"),
         (["--group", "id"], "'id' has too many groups: 1,600"),
         (["--anchor", "X*"], "items in anchor"),
-        (["--missing", "drop"], "'prorate', 'separate', 'zero' or 'bank'"),
+        (["--missing", "drop"], "'prorate', 'separate', 'zero', 'timed' or 'bank'"),
         (["--delta-thresholds", "1"], "delta_thresholds"),
         (["--preset", "naep", "--purification", "iterative"], "preset naep sets"),
         (["--preset", "naep", "--purification", "stepwise"], "preset naep sets"),
@@ -70,7 +70,8 @@ def test_json_is_valid_and_keeps_full_precision(cli, demo):
 def test_bad_input_gets_one_message(cli, options, words):
     finished = cli(*DIF, *options, status=2)
     assert words in finished.stderr
-    assert (finished.stdout, finished.stderr.count("\n")) == ("", 1)
+    lines = [line for line in finished.stderr.splitlines() if "pygmh inspect" not in line]
+    assert (finished.stdout, len(lines)) == ("", 1)
 
 
 def test_json_and_csv_carry_the_cautions(cli):

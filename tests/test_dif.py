@@ -173,7 +173,7 @@ def test_more_people_in_a_cell_than_sixteen_bits_hold():
 )
 def test_the_boundaries_of_the_classes(categories, pvalue, effect, se, expected):
     row = {
-        "categories": categories,
+        "is_polytomous": categories > 2,
         "pvalue": pvalue,
         "delta": effect,
         "effect_size": effect,

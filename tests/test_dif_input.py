@@ -18,10 +18,10 @@ def with_value(data, item, value, people=3):
     return data.assign(**{item: column.mask(data.index < people, value)})
 
 
-@pytest.mark.parametrize("code", [9, 7, 4, -1, -99, 255, 999, np.inf])
+@pytest.mark.parametrize("code", [9, 7, -1, -99, 255, 999, np.inf])
 def test_an_undeclared_code_names_the_item_the_value_and_the_option(demo, code):
     with pytest.raises(
-        ValueError, match=rf"'Q2' has the value {code} for 3 people.*--missing-codes {code}"
+        ValueError, match=rf"'Q2' has the value {code} in 3 cells.*--missing-codes {code}"
     ):
         analyse(with_value(demo, "Q2", code))
 
@@ -37,17 +37,17 @@ def test_a_declared_code_is_a_blank(demo, code):
     ("scores", "is_refused"),
     [
         ([0, 2], False),
-        ([0, 3], True),
+        ([0, 3], False),
         ([1, 2, 3, 4, 5, 7], True),
-        ([1, 2, 3, 4, 5, 6, 8, 9], True),
-        (range(11), False),
+        ([0, 1, 2, 3, 8, 9], True),
+        (range(7), False),
     ],
 )
 def test_which_gaps_look_like_codes(demo, scores, is_refused):
     demo["Q1"] = np.resize(list(scores), len(demo))
     assert analyse(demo, max_score=10).table["categories"][0] == len(scores)
     if is_refused:
-        with pytest.raises(ValueError, match="--max-score"):
+        with pytest.raises(ValueError, match="outside the scale"):
             analyse(demo)
     else:
         assert analyse(demo).table["categories"][0] == len(scores)
@@ -124,7 +124,7 @@ def test_an_item_without_a_key_is_refused(answers):
 
 def test_a_key_that_nobody_chose_is_refused(answers):
     raw, key = answers
-    with pytest.raises(ValueError, match="Nobody gave the answer 'E' to item 'Q3'"):
+    with pytest.raises(ValueError, match="'Q3' has a key that nobody chose \\('E'"):
         analyse(raw, key=key | {"Q3": "E"})
 
 
@@ -168,13 +168,13 @@ def test_long_data_that_contradict_themselves_are_refused():
         ),
         (lambda d: {"reference": "north"}, "Did you mean 'North'"),
         (lambda d: {"focal": "North"}, "other than the reference"),
-        (lambda d: {"responses": d.drop(columns="group")}, "'id' has 1,600 different values"),
+        (lambda d: {"responses": d.drop(columns="group")}, "'id' has many different values"),
         (lambda d: {"responses": d[["Q1", "Q1"]]}, "2 items are named 'Q1'"),
         (lambda d: {"responses": d["Q1"]}, "people x items"),
         (lambda d: {"responses": d[[]]}, "nothing to analyse"),
         (
             lambda d: {"responses": with_value(d, "Q5", "B").filter(like="Q")},
-            "'Q5' has the value B.*--key",
+            "'Q5' has the value B in 3 cells",
         ),
         (
             lambda d: {
@@ -184,7 +184,7 @@ def test_long_data_that_contradict_themselves_are_refused():
             },
             r"too scattered.*\d+%.*--missing zero",
         ),
-        (lambda d: {"max_score": 2}, "'Q18' has the value 3"),
+        (lambda d: {"max_score": 2}, "'Q18' and 'Q20' have the value 3"),
         (lambda d: {"purification": "twostage"}, "purification cannot be 'twostage'.*two-stage"),
         (lambda d: {"alpha": 5}, "alpha cannot be 5"),
         (lambda d: {"anchor": ["Q99"]}, "anchor 'Q99'"),

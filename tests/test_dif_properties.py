@@ -83,7 +83,7 @@ def test_every_number_and_decision_agrees_with_the_second_implementation(sitting
     rules, items = dict(result.settings), range(scores.shape[1])
     anchors = set() if "match" in people else set(map(int, rules["anchor"] or items))
     anchors -= set(map(int, rules["field_test"] or ()))
-    coded = scored((scores[item] for item in items), None, rules).items
+    coded = scored((scores[item] for item in items), people, None, rules).items
     recount = Recount(coded, people, ["reference", "focal"], anchors, rules)
     totals = [recount.totals(item, 4) for item in items]
 

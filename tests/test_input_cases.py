@@ -56,8 +56,12 @@ def test_with_its_options_a_file_gives_its_twins_numbers(case):
 
 
 @cases(lambda case: case["named"])
-def test_an_accident_stops_the_run_and_is_named(case):
+def test_an_accident_is_named_or_changes_no_class(case):
     finished = run(case["file"], case["always"])
-    assert finished.exit_code == 2
-    assert case["named"] in finished.stderr
-    assert table(run(case["twin"], case["always"]))["dif_class"].notna().all()
+    classes = table(run(case["twin"], case["always"]))["dif_class"]
+    assert classes.notna().all()
+    if case["file"] == "one_stray_cell.csv":
+        assert table(finished)["dif_class"].equals(classes)
+    else:
+        assert finished.exit_code == 2
+        assert case["named"] in finished.stderr

@@ -106,7 +106,7 @@ def test_text_is_told_from_the_name_of_a_file(tmp_path):
     assert pairs(read_key("1/2,2.5,3,4.5", tmp_path, ITEMS))[0] == ("Q1", "1/2")
     assert key_file("AB" * 500, tmp_path) is None
     with pytest.raises(InputError, match="3 answers for 4 items"):
-        read_key("BDA", tmp_path, ITEMS)
+        read_key("B D A", tmp_path, ITEMS)
     with pytest.raises(InputError, match="no file"):
         read_key("k.tx", tmp_path, ITEMS)
     (tmp_path / "keys").write_text("BDAB")

@@ -107,7 +107,7 @@ def test_every_form_meets_every_comparison(run_plan, cli, demo):
         ("[settings]", 'anchor = "Q1"\n[settings]', "belongs under 'settings'"),
         ("data/autumn", "data/fall", "no file"),
         ("data/autumn", "data/spring", "2 forms are called 'spring'"),
-        ('items = "Q*"', "", "'forms > entry 1 > items' is required"),
+        ('items = "Q*"', "", "forms > entry 1: Name the items"),
         ('items = "Q*"', "items = Q*", "not valid TOML"),
         ("[settings]", '[settings]\nfield_test = "Q2,Q99"', "on any form is named 'Q99'"),
         (

@@ -29,7 +29,8 @@ def run(method, flagged_by_pass, items=4, tie_order=None, field_test=()):
     def statistics(number):
         flagged = np.isin(range(items), flagged_by_pass[min(number, len(flagged_by_pass) - 1)])
         effects = dict.fromkeys(["statistic", "delta", "effect_size"], flagged * 9.0)
-        return effects | {"pvalue": np.where(flagged, 0.01, 0.5), "categories": np.full(items, 2)}
+        kinds = {"categories": np.full(items, 2), "is_polytomous": np.zeros(items, bool)}
+        return effects | kinds | {"pvalue": np.where(flagged, 0.01, 0.5)}
 
     return scripted(statistics, method, ~np.isin(range(items), field_test), tie_order)
 
@@ -82,7 +83,7 @@ def test_a_field_test_item_never_becomes_an_anchor(method):
     ],
 )
 def test_the_median_rule(deltas, changes, leave):
-    usual = {"delta_se": 0.1, "pvalue": 0.01, "categories": 2, "effect_size": 0}
+    usual = {"delta_se": 0.1, "pvalue": 0.01, "is_polytomous": False, "effect_size": 0}
     usual |= {"matched_reference": 50, "matched_focal": 50, "delta": deltas}
     first = {name: np.broadcast_to(x, len(deltas)) for name, x in (usual | changes).items()}
     passes, outcome = scripted(lambda _: first, "median", np.ones(len(deltas), bool))

@@ -10,9 +10,6 @@ import pytest
 
 import pygmh
 from pygmh._base.errors import InputError
-from pygmh.dif.input.options import chosen_options
-from pygmh.dif.input.responses import GivenResponses
-from pygmh.dif.input.scoring import Scoring
 
 WORDS = ["never", "Rarely", "yes, often", "<=always"]
 
@@ -119,7 +116,7 @@ def test_spellings_that_may_be_two_options_are_refused_until_the_key_lists_them(
 )
 def test_a_code_among_options_is_refused_until_the_user_says_what_it_is(right, options, code):
     arguments = (right, options[:1], [*options[1:], code])
-    with pytest.raises(InputError, match=rf"value {code} .*--omitted '?{code}.*--as-is Q1"):
+    with pytest.raises(InputError, match=rf"value {code} .*--omitted '?{code}"):
         with_options(*arguments)
     assert_same(with_options(*arguments, omitted=[code]), table(right))
     assert_same(with_options(*arguments, as_is="Q1"), table(right))
@@ -153,18 +150,9 @@ def test_every_form_of_a_key(right, key):
 
 def test_a_key_of_the_wrong_length_is_refused(right):
     with pytest.raises(InputError, match="5 answers for 6 items"):
+        table(right, key="B,D,A,C,C")
+    with pytest.raises(InputError, match=r"nobody chose.*each of the 6 items"):
         table(right, key="BDACC")
-
-
-def test_each_persons_option_is_known():
-    rows = pd.DataFrame(
-        {"id": [1, 2, 3, 4, 5, 6], "item": list("aaaaab"), "answer": list("cB9bA1")}
-    )
-    given = GivenResponses.of(pygmh.long_responses(rows, "id", "item", "answer"))
-    first, second = chosen_options(given, {"a": "b", "b": "scored"}, Scoring(omitted=9))
-    assert (first.labels, first.is_right.tolist()) == (("A", "B", "c"), [False, True, False])
-    assert first.chosen.tolist() == [2, 1, -1, 1, 0, -1]
-    assert second is None
 
 
 @pytest.mark.parametrize(
@@ -199,7 +187,7 @@ def test_recoded_scores_are_real_however_low_or_far_apart(right):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"recode": "0=1,1=2,2=3"}, "'Q18' has the value 3.*recode scores the item's other values"),
+        ({"recode": "0=1,1=2,2=3"}, "'Q18' and 'Q20' have the value 3 .*the rules leave out"),
         ({"recode": "never"}, "no mapping to scores"),
         ({"recode": "never=O,rarely=1"}, "'never=O' gives no score"),
         ({"recode": {"a": "b"}}, "must be a whole, half or quarter point"),
@@ -210,9 +198,8 @@ def test_recoded_scores_are_real_however_low_or_far_apart(right):
         ({"recode": "9=0", "missing_codes": 9}, "both missing_codes and recode"),
         ({"recode": "3=4", "max_score": 3}, "score 4, outside 0 to 3"),
         ({"recode": "3=2", "key": "1111"}, "both a key and a recode"),
-        ({"min_score": 1}, r"value 0 .*--missing-codes 0\).*--min-score 0"),
+        ({"min_score": 1}, r"value 0 .*--missing-codes 0"),
         ({"min_score": 3, "max_score": 3}, "below max_score"),
-        ({"min_score": -1, "not_reached": 9}, "not_reached needs"),
         ({"reverse": "Q7"}, "reverse item 'Q7' does not occur"),
         ({"as_is": "Q7"}, "as_is item 'Q7' does not occur"),
     ],
@@ -244,17 +231,14 @@ def test_points_out_of_a_whole_are_read(rated):
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        ([-2, -1, 0, 1, 2], r"people\. If the scale goes down to -2.*--min-score -2"),
-        ([-9, -8, 0, 1], r"people\. If it means no answer.*--missing-codes -9,-8"),
-        ([0, 0.33, 0.67, 1], "value 0.33 .*--recode"),
-        ([10, 11, 70, 79], r"people\. If the values are codes for scores.*--recode"),
-        ([0, 5], r"people\. If it is a real score.*--as-is Q1.*--max-score 5"),
-        ([0, 1, "M"], r"numbers\. If it means no answer.*--missing-codes m"),
-        (["1 - never", 2, "3 - always"], "--recode '1 - never=1,3 - always=3,2=2'"),
-        ([*range(15), 17], r"people\. If it is a real score"),
+        ([-2, -1, 0, 1, 2], r"score\. If the scale goes down to -2.*--min-score -2"),
+        ([-9, -8, 0, 1], r"scores\. For an item that was not given.*--missing-codes -9,-8"),
+        ([0, 0.33, 0.67, 1], r"values 0.33 and 0.67 .*points\. Give each.*--scoring"),
+        ([10, 11, 70, 79], r"codes for scores\. Give each.*--scoring"),
+        ([0, 1, "M"], r"scores\. For an item that was not given.*--missing-codes M"),
+        (["1 - never", 2, "3 - always"], "steps of a scale.*--recode"),
         (["0", "1/2", "1"], "value 1/2 "),
-        (["1/2", "1/3"], "value 1/2 "),
-        ([0.5, 60], "steps of 0.5 reach at most 50"),
+        (["1/2", "1/3"], "values 1/2 and 1/3 "),
     ],
 )
 def test_the_likeliest_remedy_comes_first(right, values, words):

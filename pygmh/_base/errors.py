@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pygmh._base.text import listing
 
@@ -11,6 +12,14 @@ _LONGEST_NAME = 80
 
 class InputError(ValueError):
     """Input that pygmh cannot use. The message names the cause and the remedy."""
+
+
+class FindingsError(InputError):
+    """All the doubts about a file's values. The message has a line for each."""
+
+    findings: tuple[Any, ...] = ()
+    table: Any = None
+    """The values that they are about."""
 
 
 class NothingToTestError(InputError):

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich.cells import cell_len, chop_cells
 
@@ -42,6 +43,12 @@ def pvalue(value: float) -> str:
     if value < 1e-300:
         return "<1e-300"
     return f"{value:.1e}" if value < 1e-4 else number(value)
+
+
+def wrapped(lines: Iterable[str]) -> str:
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    filled = "\n".join(wrapper.fill(printable(line)) for line in lines)
+    return filled.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def columns(cells: Mapping[str, Sequence[str]], left: int = 1) -> str:

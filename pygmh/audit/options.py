@@ -17,7 +17,7 @@ class RecordedSettings(Schema):
     preset: Literal["naep"] | None = None
     purification: Literal["none", "two-stage", "iterative", "stepwise", "median"] = "stepwise"
     purify_on: Literal["significance", "class_c"] = "significance"
-    missing: Literal["separate", "zero", "prorate", "bank"] = "separate"
+    missing: Literal["separate", "zero", "prorate", "bank", "timed"] = "separate"
     missing_codes: Texts = ()
     omitted: Texts = ()
     not_reached: Texts = ()
@@ -48,6 +48,7 @@ class RecordedSource(Schema):
     long: tuple[str, str, str] | None = None
     key: str | None = None
     """The name of the key's file. A key that was given in any other way is not kept."""
+    scoring: str | None = None
     match: str | None = None
     by: str | None = None
     member: str | None = None

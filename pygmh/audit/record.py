@@ -59,6 +59,10 @@ class RecordedAnalysis(Schema):
     groups: RecordedGroups
     matches_externally: bool
     key_digest: KeyDigest | None
+    has_scoring: bool = False
+    """Whether scoring rules gave the scores. The `key_digest` is then theirs."""
+    declared: list[int] = Field(default_factory=list)
+    """The numbers of the items whose scores the user declared, so that none counts as rare."""
     settings: RecordedSettings
     design: RecordedDesign | None = None
     people: int
@@ -81,9 +85,11 @@ class RecordedAnalysis(Schema):
     @model_validator(mode="after")
     def _names_its_own_items(self) -> Self:
         passes = (numbers for each in self.comparisons for numbers in each.non_anchors)
-        if any(not 1 <= n <= len(self.items) for each in (*passes, self.withheld) for n in each):
+        lists = (*passes, self.withheld, self.declared)
+        if any(not 1 <= number <= len(self.items) for each in lists for number in each):
             raise ValueError(
-                f"non_anchors and withheld must be item numbers from 1 to {len(self.items)}."
+                f"non_anchors, withheld and declared must be item numbers from 1 to "
+                f"{len(self.items)}."
             )
         return self
 

@@ -86,6 +86,7 @@ def comparison_rules(analyses: Sequence[RecordedAnalysis]) -> Iterator[dict[str,
                     "weighted": int(analysis.design is not None),
                 }
             if analysis.version > 2:
+                rules["declared"] = " ".join(map(str, analysis.declared))
                 for group, items in zip(
                     ("reference", "focal"), comparison.withheld_means, strict=True
                 ):

@@ -14,8 +14,8 @@ def verify(
         list[Path] | None,
         Option(
             metavar="FILE",
-            help="An input of the run: responses, a key or the plan. The tables are then counted "
-            "again from the responses. May be repeated.",
+            help="An input of the run: responses, a key, a scoring file or the plan. The tables "
+            "are then counted again from the responses. May be repeated.",
         ),
     ] = None,
     key: Annotated[

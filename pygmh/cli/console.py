@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from pygmh._base.errors import InputError
+from pygmh._base.errors import FindingsError, InputError
 from pygmh._base.text import printable
 
 if TYPE_CHECKING:
@@ -93,7 +93,9 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _stop(message: str, status: int, error: BaseException) -> NoReturn:
-    for line in (message, *getattr(error, "__notes__", ())):
+    # Only the line breaks between findings are ours. Any other came in with a user's text.
+    lines = message.split("\n") if isinstance(error, FindingsError) else [message]
+    for line in (*lines, *getattr(error, "__notes__", ())):
         notice(line)
     raise typer.Exit(status)
 

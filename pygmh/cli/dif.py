@@ -1,4 +1,4 @@
-"""`pygmh dif`, `pygmh demo` and `pygmh run`."""
+"""`pygmh inspect`, `pygmh dif`, `pygmh demo` and `pygmh run`."""
 
 import textwrap
 from contextlib import suppress
@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from pygmh._base.bundled import DEMO
 from pygmh._base.errors import InputError
+from pygmh._base.text import printable
 from pygmh.cli.console import Format, FormatOption, csv_output, notice, show
 from pygmh.cli.options import given_options, with_options_of
 
@@ -19,28 +20,77 @@ if TYPE_CHECKING:
 OutOption = Annotated[
     Path | None, Option(metavar="DIR", help="Also write the results, a report and a run record.")
 ]
-DifCommand = with_options_of(
-    "pygmh.dif.settings:Settings", "pygmh.runs.plan:Followup", "pygmh.runs.forms:Source"
-)
+FileArgument = Annotated[
+    str, Argument(help="CSV or other text, Excel, Parquet, R, SPSS, Stata or SAS; - reads a pipe.")
+]
+ItemsOption = Annotated[
+    list[str] | None, Option(metavar="SPEC", help="Names, ranges and globs: 'Q1,Q5:Q9,M*'.")
+]
+ScaleOption = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=SPEC",
+        help="In place of --items, one for each scale. Each is matched on its own total.",
+    ),
+]
+_SCHEMAS = "pygmh.dif.settings:Settings", "pygmh.runs.plan:Followup", "pygmh.runs.forms:Source"
+_ONLY_FOR_DIF = """
+    preset purification purify_on match_levels thick alpha min_group_size min_focal_size
+    min_total_size delta_thresholds effect_size_thresholds previous item_info bundles distractors by
+    weight replicates replicate_method fay zone half psu design_strata
+""".split()
+DifCommand = with_options_of(*_SCHEMAS)
+# After a stop, users change the word dif to inspect, and leave the rest of the command as it is.
+InspectCommand = with_options_of(*_SCHEMAS, hidden=_ONLY_FOR_DIF)
+Unused = Annotated[list[str] | None, Option(hidden=True)]
+
+
+def inspect(
+    context: typer.Context,
+    file: FileArgument,
+    *,
+    items: ItemsOption = None,
+    scale: ScaleOption = None,
+    group: Unused = None,
+    reference: Unused = None,
+    focal: Unused = None,
+    labels: Unused = None,
+    output_format: FormatOption = Format.table,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write a draft scoring file, as .csv or .xlsx."),
+    ] = None,
+) -> None:
+    """Show who has each value of each item, and what is in doubt."""
+    from pygmh.io.write import to_json
+    from pygmh.runs.drafts import check_path, draft_of, save_draft
+    from pygmh.runs.execute import inspect_file
+
+    if out is not None:
+        check_path(out)
+    by_scale, notices = inspect_file(_given(context, scale))
+    for sentence in notices:
+        notice(sentence)
+    draft = draft_of(by_scale)
+    advice = "" if out is None else save_draft(draft, out)
+    for name, inspection in by_scale.items():
+        heading = "" if name is None else f"\nScale {printable(name)}: "
+        if output_format is Format.table:
+            show(f"{heading}{inspection}")
+        else:
+            typer.echo(heading + inspection.summary(), err=True)
+    if output_format is not Format.table:
+        show(csv_output(draft) if output_format is Format.csv else to_json(draft))
+    if advice:
+        notice(advice)
 
 
 def dif(
     context: typer.Context,
-    file: Annotated[
-        str,
-        Argument(help="CSV or other text, Excel, Parquet, R, SPSS, Stata or SAS; - reads a pipe."),
-    ],
+    file: FileArgument,
     *,
-    items: Annotated[
-        list[str] | None, Option(metavar="SPEC", help="Names, ranges and globs: 'Q1,Q5:Q9,M*'.")
-    ] = None,
-    scale: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME=SPEC",
-            help="In place of --items, one for each scale. Each is matched on its own total.",
-        ),
-    ] = None,
+    items: ItemsOption = None,
+    scale: ScaleOption = None,
     group: Annotated[str, Option(metavar="COL", help="The column of groups.")],
     reference: Annotated[
         str, Option(metavar="VALUE", help="The group to compare the others with.")
@@ -56,10 +106,7 @@ def dif(
     out: OutOption = None,
 ) -> None:
     """Find items that treat equally able people differently by group."""
-    if not (items or scale):
-        raise InputError("Name the items, as in --items 'Q1:Q40', or each scale with --scale.")
-    typed = {name: value for name, value in context.params.items() if value not in (None, [], ())}
-    _analyse(typed | given_options(context) | {"scales": _scales(scale or [])}, output_format, out)
+    _analyse(_given(context, scale), output_format, out)
 
 
 def demo(output_format: FormatOption = Format.table, out: OutOption = None) -> None:
@@ -95,6 +142,11 @@ def run(
     for sentence in finished.notices:
         notice(sentence)
     _show_and_save(run_summary(finished), finished, out)
+
+
+def _given(context: typer.Context, scales: list[str] | None) -> dict[str, Any]:
+    typed = {name: value for name, value in context.params.items() if value not in (None, [], ())}
+    return typed | given_options(context) | {"scales": _scales(scales or [])}
 
 
 def _scales(entries: list[str]) -> dict[str, str]:

@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for module, name in (
     (dif, "demo"),
+    (dif, "inspect"),
     (dif, "dif"),
     (dif, "run"),
     (table, "table"),

@@ -1,6 +1,7 @@
 """Options that come from the fields of a schema, so that each is declared once."""
 
 import inspect
+from collections.abc import Sequence
 from functools import cache
 from pkgutil import resolve_name
 from types import NoneType, UnionType
@@ -12,17 +13,20 @@ from typer.core import TyperCommand
 _GIVEN = "pygmh.given"
 
 
-def with_options_of(*schemas: str) -> type[TyperCommand]:
+def with_options_of(*schemas: str, hidden: Sequence[str] = ()) -> type[TyperCommand]:
     """A kind of command that also has an option for each described field of these schemas.
 
     They are named as `module:Class`, and are imported only when the command is used, which keeps
-    `pygmh --help` quick. The command reads their values with `given_options`.
+    `pygmh --help` quick. The command reads their values with `given_options`. The `hidden` ones
+    are accepted, and left out of the help.
     """
 
     class Command(TyperCommand):
         def get_params(self, ctx: Any) -> list[Any]:
             own = {parameter.name for parameter in self.params}
-            declared = [option for option in _options(schemas) if option.name not in own]
+            declared = [
+                option for option in _options(schemas, tuple(hidden)) if option.name not in own
+            ]
             *parameters, help_option = super().get_params(ctx)
             return [*parameters, *declared, help_option]
 
@@ -35,9 +39,9 @@ def given_options(context: typer.Context) -> dict[str, Any]:
 
 
 @cache
-def _options(schemas: tuple[str, ...]) -> list[Any]:
+def _options(schemas: tuple[str, ...], hidden: tuple[str, ...]) -> list[Any]:
     parameters = [
-        _parameter(name, field)
+        _parameter(name, field, name in hidden)
         for schema in schemas
         for name, field in resolve_name(schema).model_fields.items()
         if field.description
@@ -52,7 +56,7 @@ def _options(schemas: tuple[str, ...]) -> list[Any]:
     return list(typer.main.get_command(app).params)
 
 
-def _parameter(name: str, field: Any) -> inspect.Parameter:
+def _parameter(name: str, field: Any, is_hidden: bool) -> inspect.Parameter:
     """Values stay text, which the schema then converts and checks as it does a plan's."""
     from pygmh._base.schema import help_text, metavar
     from pygmh.io.item_spec import split_list
@@ -73,6 +77,7 @@ def _parameter(name: str, field: Any) -> inspect.Parameter:
         callback=keep,
         expose_value=False,
         show_default=False,
+        hidden=is_hidden,
     )
     # An option that takes a list adds up when it is repeated.
     typed: Any = bool if kind is bool else list[str] | None if is_list else str | None

@@ -49,6 +49,8 @@ def analyse(sample: Sample) -> DifResult:
         all_groups=omnibus(sample, comparisons) if len(comparisons) > 1 else None,
         settings=sample.settings,
         key=scored.key,
+        scoring=scored.scoring,
+        declared=scored.declared,
         names=people.names,
         people=len(people.group),
         lowest=scored.lowest,
@@ -108,6 +110,7 @@ def _compare(sample: Sample, focal: int, is_silent: Flags) -> tuple[Comparison, 
         has_blank_patterns=bool(compared.blocks.block.any()),
         prorated=0 if proration is None else len(proration.people),
         unmatched=_without_the_other_group(matching, answered, compared.chosen),
+        has_rare_scores=(columns["categories"] > 2) & ~columns["is_polytomous"],
         weighted=Weighted.of(screening, last, columns),
     )
     found = cautions(comparison, columns, settings, sample.scored.zeroed_field_test)

@@ -16,7 +16,7 @@ _MANY_BLANKS_SHARE = 0.2
 def cautions(
     comparison: Comparison, columns: Columns, settings: Settings, zeroed: Mapping[str, float]
 ) -> tuple[str, ...]:
-    """`zeroed` has each field-test item's share of blanks that were scored 0."""
+    """`zeroed` has each field-test item's share of blanks that were counted as wrong."""
     if shortfall := _shortfall(*comparison.group_sizes, settings):
         return (f"This comparison is too small to classify items: {shortfall}.",)
     found = _of_the_design(comparison.weighted) if comparison.weighted else []
@@ -41,8 +41,9 @@ def cautions(
     if diluted := [item for item, share in zeroed.items() if share > _MANY_BLANKS_SHARE]:
         found.append(
             f"Over {_MANY_BLANKS_SHARE:.0%} of the people have a blank on {text.listing(diluted)} "
-            "of the field test, and missing='zero' scored it 0. If they were not given the item, "
-            "that understates its DIF: leave out missing='zero' (--missing zero)."
+            f"of the field test, and missing={settings.missing!r} counted it as wrong. If they "
+            "were not given the item, that understates its DIF: "
+            f"leave out missing (--missing {settings.missing})."
         )
     return tuple(found)
 

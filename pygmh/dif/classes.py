@@ -10,6 +10,7 @@ from pygmh._base import limits
 from pygmh._base.arrays import Flags, Integers, ratio
 from pygmh.dif.settings import Settings
 from pygmh.dif.statistics import Columns
+from pygmh.dif.tabulate.item_tables import ItemTotals
 from pygmh.survey.design import SamplingDesign
 
 UNCLASSIFIED, NEGLIGIBLE, MODERATE, LARGE = range(4)
@@ -18,6 +19,8 @@ TOO_FEW_TO_SHOW = (
 )
 
 SUGGESTED_THICK = 3
+_ALWAYS_FEW = 5
+_RARE_SCORES = "nearly everyone has one of two scores, so delta decides the class"
 
 # Indexed [has more than two categories, is for the focal group, severity].
 _NAMES = np.array(
@@ -29,13 +32,27 @@ _NAMES = np.array(
 )
 
 
+def has_rare_scores(totals: ItemTotals, declared: Flags) -> Flags:
+    """The items on which only a few answers lie outside the two commonest scores.
+
+    So few cells must not decide which rule gives the class. They do where the user has `declared`
+    the item's scores, and on a rating scale.
+    """
+    has_more = totals.categories > 2
+    if not has_more.any() or 4 * has_more.sum() >= 3 * np.sum(totals.categories > 1):
+        return np.zeros_like(has_more)
+    counts = np.sort(totals.counts.sum(axis=0), axis=0)
+    few = np.maximum(_ALWAYS_FEW, np.sqrt(counts.sum(axis=0)) / 3)
+    return np.asarray(has_more & ~declared & (counts[:-2].sum(axis=0) <= few))
+
+
 def severities(statistics: Columns, settings: Settings) -> Integers:
     delta, effect_size = np.abs(statistics["delta"]), np.abs(statistics["effect_size"])
     small_delta, large_delta = settings.delta_thresholds
     small_effect, large_effect = settings.effect_size_thresholds
     critical = round(-float(scipy.special.ndtri(settings.alpha)), 3)  # ETS prints 1.645.
     is_surely_large = ratio(delta - small_delta, statistics["delta_se"]) > critical
-    is_polytomous = statistics["categories"] > 2
+    is_polytomous = statistics["is_polytomous"]
 
     is_small = np.where(is_polytomous, effect_size <= small_effect, delta < small_delta)
     is_large = np.where(
@@ -51,7 +68,7 @@ def severities(statistics: Columns, settings: Settings) -> Integers:
 
 
 def class_names(statistics: Columns, settings: Settings) -> NDArray[np.object_]:
-    is_polytomous = statistics["categories"] > 2
+    is_polytomous = statistics["is_polytomous"]
     is_for_focal = np.where(is_polytomous, statistics["effect_size"], statistics["delta"]) > 0
     return np.asarray(_NAMES[is_polytomous * 1, is_for_focal * 1, severities(statistics, settings)])
 
@@ -111,7 +128,7 @@ def suggesting_thick(notes: NDArray[Any], items: Flags) -> NDArray[Any]:
 
 
 def notes(statistics: Columns, group_sizes: Integers, settings: Settings) -> NDArray[np.object_]:
-    """Why a row lacks a class or a number. The first reason that applies is given."""
+    """Why a row lacks a class or a number, or has an unusual class: the first reason to apply."""
     # Only a sampling design leaves an estimate without its variance.
     varies = ~np.isnan(statistics["odds_ratio"])
     reasons = {
@@ -125,6 +142,7 @@ def notes(statistics: Columns, group_sizes: Integers, settings: Settings) -> NDA
         **_too_few(statistics, settings),
         "the odds ratio is 0 or infinite, so delta has no SE": np.isinf(statistics["delta"]),
         "a replicate has no finite delta, so delta has no SE": np.isnan(statistics["delta_se"]),
+        _RARE_SCORES: (statistics["categories"] > 2) & ~statistics["is_polytomous"],
     }
     found = np.full(len(statistics["df"]), "", dtype=object)
     for reason, applies in reversed(reasons.items()):

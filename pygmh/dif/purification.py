@@ -134,7 +134,7 @@ def _iterative(state: _State) -> _Proposal:
 def _stepwise(state: _State) -> _Proposal:
     anchors, statistics, order = state.history[-1], state.statistics, state.tie_order
     is_notable = np.where(
-        statistics["categories"] > 2,
+        statistics["is_polytomous"],
         np.abs(statistics["effect_size"]) >= STEPWISE_EFFECT_SIZE,
         np.abs(statistics["delta"]) >= STEPWISE_DELTA,
     )

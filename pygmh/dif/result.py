@@ -12,6 +12,7 @@ from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.errors import InputError
 from pygmh._base.labels import position_of, tidy_label
 from pygmh.dif.columns import OMNIBUS_COLUMNS
+from pygmh.dif.input.rules import ScoringRules
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
 from pygmh.dif.tabulate.passes import Pass
@@ -56,6 +57,8 @@ class Comparison:
     """The people who were matched on an estimate of their score."""
     unmatched: Integers
     """The positions of the people whose block has nobody from the other group."""
+    has_rare_scores: Flags
+    """The items with more than two scores that are classed by their delta."""
     cautions: tuple[str, ...] = ()
     weighted: Weighted | None = None
     """With a sampling design, the sums of weights beside these counts of people."""
@@ -111,6 +114,9 @@ class DifResult:
     settings: Settings
     """The settings in force, with presets and defaults resolved."""
     key: dict[str, str] | None
+    scoring: ScoringRules | None
+    declared: Flags
+    """The items whose scores the user has vouched for, however rare they are."""
     names: dict[str, str]
     """What the `group`, `match` and `by` variables are called, for those that were given."""
     people: int

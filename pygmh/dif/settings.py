@@ -28,11 +28,12 @@ class Settings(Scoring):
         for key in DesignColumns.model_fields
     } | {"weights": "For sampling weights, pass design=SamplingDesign(weight=...)."}
 
-    missing: Literal["prorate", "separate", "zero", "bank"] = option(
+    missing: Literal["prorate", "separate", "zero", "timed", "bank"] = option(
         "prorate",
         "prorate matches people with a few blanks on an estimate of their score; separate, only "
-        "with those who have the same blanks; zero scores a blank 0; bank is for when each person "
-        "saw a random part of the items.",
+        "with those who have the same blanks; zero takes a blank as omitted; timed does too, but "
+        "takes those after a person's last answer as not reached; bank is for when each person saw "
+        "a random part of the items.",
         "RULE",
     )
     purification: Purification = option(

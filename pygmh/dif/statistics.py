@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pygmh._base import limits
-from pygmh._base.arrays import Floats, ratio
+from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh.dif.tabulate.item_tables import ItemTotals
 from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.batched import Tests, gmh_tests
@@ -20,7 +20,9 @@ DELTA_PER_LOGIT = 2.35
 """The ETS delta scale."""
 
 
-def item_statistics(stack: TableStack, totals: ItemTotals) -> Columns:
+def item_statistics(
+    stack: TableStack, totals: ItemTotals, has_rare_scores: Flags | None = None
+) -> Columns:
     """What the classes and the purification rest on, for two groups."""
     statistic, uncorrected, odds_ratio, log_se, smd, smd_se = np.full((6, len(stack.sizes)), np.nan)
     for tables, observed in totals.kinds:
@@ -38,8 +40,12 @@ def item_statistics(stack: TableStack, totals: ItemTotals) -> Columns:
     with np.errstate(divide="ignore"):
         delta = 0.0 - DELTA_PER_LOGIT * np.log(odds_ratio)
     matched = stack.total(stack.counts).sum(axis=1).astype(np.intp)
+    is_polytomous = totals.categories > 2
     return {
         "categories": totals.categories.copy(),
+        "is_polytomous": is_polytomous
+        if has_rare_scores is None
+        else is_polytomous & ~has_rare_scores,
         "n_matched": matched.sum(axis=0),
         "fewest_matched": matched.min(axis=0),
         "matched_reference": matched[0],

@@ -1,7 +1,7 @@
 """What SPSS, Stata, SAS and R files say of codes: their labels, and which ones are missing."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -22,28 +22,25 @@ class CodedColumn(NamedTuple):
 def with_codebook(columns: Iterable[tuple[str, CodedColumn]], request: Request) -> Data:
     """Codes are read, not their labels. What the file declares missing is blank, except for
     a column's `kept_codes`, to which the user has given another meaning."""
-    read, labels = {}, {}
+    read, labels, blanked = {}, {}, {}
     for name, column in columns:
         kept = {answer_form(code) for code in request.kept_codes(name)}
-        read[name] = _without_declared_missing(column, kept)
-        if name.casefold() in request.expected and column.labels:
+        read[name] = values = column.values
+        if codes := [code for code in _declared_missing(column) if answer_form(code) not in kept]:
+            read[name], blanked[name] = values.mask(values.isin(codes)), list(map(spelling, codes))
+        if column.labels:
             labels[name] = _distinct_labels(column.labels, read[name])
-    return Data(pd.DataFrame(read, copy=False), request.reading, value_labels=labels)
-
-
-def _without_declared_missing(
-    column: CodedColumn, kept: Collection[float | str]
-) -> "pd.Series[Any]":
-    if not column.missing:
-        return column.values
-    declared = [
-        value
-        for value in column.values.dropna().unique()
-        if any(_is_within(value, *ends) for ends in column.missing)
-    ]
-    return column.values.mask(
-        column.values.isin([x for x in declared if answer_form(x) not in kept])
+    return Data(
+        pd.DataFrame(read, copy=False),
+        request.reading,
+        value_labels=labels,
+        declared_missing=blanked,
     )
+
+
+def _declared_missing(column: CodedColumn) -> list[Any]:
+    values = column.values.dropna().unique() if column.missing else ()
+    return [value for value in values if any(_is_within(value, *ends) for ends in column.missing)]
 
 
 def _is_within(value: Any, low: Any, high: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,8 +12,11 @@ from pygmh._base.answers import BLANK_SPELLINGS, answer_form
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh._base.text import counted, listing
+from pygmh.dif.input.keys import answers_in_text, refuse_rules
+from pygmh.dif.input.rules import ScoringRules, rule_columns
 from pygmh.io.item_spec import find_name, split_list
 from pygmh.io.read import read_cells, read_columns
+from pygmh.io.write import without_apostrophe
 
 Grid: TypeAlias = list[list[str]]
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -22,7 +25,8 @@ _KEY_HEADING = re.compile(r"((answer|correct|right)[ _]?)?(key|answer|response|o
 _ITEM_AND_ANSWER = re.compile(r"[;\t]|^[A-Za-z_]+\d+[ |]")
 _LAYOUTS = (
     "Give it the columns item and key; or the items' names in one row and their answers in the "
-    "next; or just one answer for each item, in order."
+    "next; or just one answer for each item, in order. A table of scores goes in scoring "
+    "(--scoring)."
 )
 
 
@@ -55,19 +59,51 @@ def read_key(
     return pd.DataFrame(named, columns=["item", "key"], dtype=object)
 
 
+def read_scoring(path: Path, encoding: str | None = None) -> ScoringRules:
+    """The rules of a scoring file. Its cells are read as text, so that no value is changed."""
+    sheets = read_cells(path, encoding)
+    found = {name: x for name, grids in sheets.items() for grid in grids if (x := _rules_in(grid))}
+    if len(found) > 1:
+        raise _in_several_sheets(path, "scoring rules", found)
+    headings, *rows = found.popitem()[1] if found else [[]]
+    _refuse_long_rows(headings, rows, path)
+    columns = _columns([headings, *rows])
+    table = {name: list(map(without_apostrophe, cells)) for name, *cells in reversed(columns)}
+    return ScoringRules.of(pd.DataFrame(table, dtype=object), str(path))
+
+
+def _rules_in(grid: Grid) -> Grid:
+    """The rows from the headings of scoring rules on, or none."""
+    return next((grid[number:] for number, row in enumerate(grid) if rule_columns(row)), [])
+
+
+def _refuse_long_rows(headings: list[str], rows: Grid, path: Path) -> None:
+    for row in rows:
+        if any(row[len(headings) :]):
+            raise InputError(
+                f"The row for {row[0]!r} in {path} has more fields than the header. "
+                "Put a value that holds a comma in double quotes."
+            )
+
+
+def _in_several_sheets(path: Path, what: str, sheets: Iterable[str]) -> InputError:
+    return InputError(
+        f"{path} has {what} in each of the sheets {listing(list(map(repr, sheets)))}. "
+        "Save the one that belongs to these data as a file of its own."
+    )
+
+
 def _answers_in_text(text: str, items: int) -> list[str]:
     if items == 1:
         return [text]
-    if "," in text:
-        return split_list(text)
-    words = text.split()
-    # Long keys are often written in fives: BDACC ABDDA.
-    return words if len(words) == items else re.findall(r"\S(?:\|\S)*", text)
+    return split_list(text) if "," in text else answers_in_text(text, items)
 
 
 def _pairs_in_file(path: Path, items: Sequence[str], encoding: str | None) -> Pairs:
     sheets = read_cells(path, encoding)
     names = {item.casefold() for item in items}
+    for grid in (grid for grids in sheets.values() for grid in grids):
+        refuse_rules(_columns(grid), names, str(path))
     # A key that names its items is safer than one in order, so every reading is tried for that.
     for find in (_under_headings, _beside_names, _in_order):
         found = {
@@ -76,10 +112,7 @@ def _pairs_in_file(path: Path, items: Sequence[str], encoding: str | None) -> Pa
             if (pairs := next(filter(None, (find(x, items, names, path) for x in grids)), None))
         }
         if len(found) > 1:
-            raise InputError(
-                f"{path} has a key in each of the sheets {listing(list(map(repr, found)))}. "
-                "Save the one that belongs to these data as a file of its own."
-            )
+            raise _in_several_sheets(path, "a key", found)
         if found:
             return found.popitem()[1]
     raise InputError(f"{path} is no key to {counted(len(items), 'item')}. {_LAYOUTS}")
@@ -89,12 +122,7 @@ def _under_headings(grid: Grid, items: Sequence[str], names: set[str], path: Pat
     for number, row in enumerate(grid):
         headings = [cell.casefold() for cell in row]
         if headings.count("item") == headings.count("key") == 1:
-            for other in grid[number + 1 :]:
-                if any(other[len(row) :]):
-                    raise InputError(
-                        f"The row for {other[0]!r} in {path} has more fields than the header. "
-                        "Put an answer that holds a comma in double quotes."
-                    )
+            _refuse_long_rows(row, grid[number + 1 :], path)
             columns = _columns(grid[number:])
             written, answers = (columns[headings.index(name)][1:] for name in ("item", "key"))
             if _is_numbering(written, items) and names.isdisjoint(written):
@@ -109,12 +137,22 @@ def _beside_names(grid: Grid, items: Sequence[str], names: set[str], path: Path)
         for line in lines:
             places = [index for index, cell in enumerate(line) if cell.casefold() in names]
             if 2 * len(places) > len(names):
-                others = [x for x in lines if x is not line and sum(bool(x[i]) for i in places) > 1]
+                options = [x for x in lines if x is not line and any(x[i] for i in places)]
+                if places[0] and _are_ticks(options, places):
+                    ticked = ((x, i) for i in places for x in options if answer_form(x[i]) == 1)
+                    return [(line[index], option[places[0] - 1]) for option, index in ticked]
+                others = [x for x in options if sum(bool(x[i]) for i in places) > 1]
                 above = slice(places[0])
                 headed = [x for x in others if any(map(_is_key_heading, x[above]))]
                 if len(answers := headed or others) == 1:
                     return [(line[index], answers[0][index]) for index in places]
     return []
+
+
+def _are_ticks(lines: Grid, places: list[int]) -> bool:
+    """Whether each line is an option, with a 1 for the items on which it is right."""
+    marks = [{answer_form(line[index]) for line in lines} for index in places]
+    return len(lines) > 1 and all(1 in each and each <= {0, 1, ""} for each in marks)
 
 
 def _in_order(grid: Grid, items: Sequence[str], names: set[str], path: Path) -> Pairs:

@@ -33,7 +33,7 @@ class Data:
     decimal: str = "."
     """The file's likely decimal mark."""
     value_labels: ValueLabels = field(default_factory=dict)
-    """For each expected column that has them, a distinct name for each code."""
+    """For each column that has them, a distinct name for each code."""
     answer_width: int = 1
     """The characters of one answer in an answer string."""
     set_aside: Mapping[str, int] = field(default_factory=dict)
@@ -42,6 +42,8 @@ class Data:
     """Each row's line, in a kind of file from which rows can be set aside."""
     is_keyed: bool = False
     """Whether the file says that its answers are options, which a key must score."""
+    declared_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each column, the codes that were read as blanks because the file says so."""
 
     @classmethod
     def by_line(cls, columns: pd.DataFrame, reading: Reading, **account: Any) -> Self:

@@ -75,8 +75,7 @@ def read_statistical(path: Path, request: Request) -> Data:
         ranges = [
             (decode(x["lo"]), decode(x["hi"])) for x in description.missing_ranges.get(own, [])
         ]
-        is_expected = name.casefold() in request.expected
-        labels = description.variable_value_labels.get(own, {}) if is_expected else {}
+        labels = description.variable_value_labels.get(own, {})
         return CodedColumn(
             values,
             [*ranges, *((tag, tag) for tag in tags.values())],

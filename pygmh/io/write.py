@@ -35,6 +35,11 @@ def csv_text(value: str) -> str:
     return f"'{text}" if could_run else text
 
 
+def without_apostrophe(cell: str) -> str:
+    """The text that `csv_text` was given."""
+    return cell[1:] if cell and csv_text(cell[1:]) == cell else cell
+
+
 def to_csv(frame: pd.DataFrame) -> str:
     safe = {
         position: pd.Series(

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.bundled import DEMO
-from pygmh.dif.detect import detect_dif
+from pygmh.api import detect_dif
 from pygmh.dif.result import DifResult
 from pygmh.qualify.check import Check, Checks, holds
 from pygmh.verify.verification import verify_run

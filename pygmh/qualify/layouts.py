@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.bundled import DEMO, bundled
-from pygmh.dif.detect import detect_dif
+from pygmh.api import detect_dif
 from pygmh.dif.input.long import long_responses
 from pygmh.io.write import to_workbook
 from pygmh.qualify.check import Checks, numeric

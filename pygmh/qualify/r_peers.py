@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.bundled import DEMO, bundled
-from pygmh.dif.detect import detect_dif
+from pygmh.api import detect_dif
 from pygmh.qualify.check import Check, Checks, NotRunError, numeric
 from pygmh.qualify.references import reference
 from pygmh.r.differences import in_difr_terms

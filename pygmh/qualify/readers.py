@@ -415,4 +415,6 @@ def key_checks() -> Checks:
     }.items():
         yield Check(case, "the answers", "Q1=B Q2=D Q3=A", answers(_saved(content, "key.csv")))
     yield Check("a key as a string", "the answers", "Q1=B Q2=D Q3=A", answers("BDA"))
-    yield says("a key with an answer too many", "the refusal", "4 answers for 3", answers("BDAC"))
+    yield says(
+        "a key with an answer too many", "the refusal", "4 answers for 3", answers("B,D,A,C")
+    )

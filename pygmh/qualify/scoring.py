@@ -8,9 +8,18 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.errors import InputError
-from pygmh.dif.detect import detect_dif
-from pygmh.qualify.check import Check, Checks, holds, says
-from pygmh.qualify.harness import BINARY, BY_GROUP, ITEMS, analysed, attempt, demo, same_results
+from pygmh.api import detect_dif, inspect_items
+from pygmh.qualify.check import Check, Checks, holds, numeric, says
+from pygmh.qualify.harness import (
+    BINARY,
+    BY_GROUP,
+    ITEMS,
+    analysed,
+    attempt,
+    command,
+    demo,
+    same_results,
+)
 from pygmh.tables.build.rows import stratified_table
 from pygmh.tables.diagnostics import breslow_day_test
 from pygmh.tables.gmh import gmh_test
@@ -44,6 +53,14 @@ def _spellings(data: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[str
     yield "items worded in reverse", turned, {"reverse": ["Q4", "Q18"]}
     items = data.filter(like="Q")
     yield "a signed scale", data.assign(**(items - 1)), {"min_score": -1}
+    rules = {"*": {0: 0, 1: 1, 2: 2, 3: 3, 9: "omitted"}, "Q4": {10: 1, 11: 1, 70: 0}}
+    coded = answers("Q4", np.where(is_even, 10, 11), np.where(is_even, 70, 9))
+    yield "scoring rules", coded, {"scoring": rules}
+    draft = inspect_items(coded.filter(like="Q"), omitted=[9]).values
+    draft["score"] = draft["score"].mask(draft["score"] == "?", draft["suggestion"])
+    yield "a draft with its suggestions", coded, {"scoring": draft}
+    from_one = data.assign(**(items + 1).mask(items.eq(0).mul(is_even, axis=0), 8))
+    yield "omissions on a scale from 1", from_one, {"omitted": [8]}
     yield "half points", data.assign(**(items / 2)), {}
 
 
@@ -52,6 +69,40 @@ def scoring_checks() -> Checks:
     expected = analysed(data).table
     for case, spelt, options in _spellings(data):
         yield from same_results(case, expected, analysed(spelt, **options).table)
+
+    # Someone whose last answer is to Q3 omitted Q2, and did not reach the rest.
+    case, is_slow = "a timed test", data["id"] % 10 == 0
+    later = [item for item in ITEMS if item not in ("Q1", "Q2", "Q3")]
+    timed, coded = data.astype(dict.fromkeys(ITEMS, float)), data.copy()
+    timed.loc[is_slow, ["Q2", *later]] = np.nan
+    coded.loc[is_slow, "Q2"], coded.loc[is_slow, later] = 0, 9
+    expected = analysed(coded, not_reached=[9]).table
+    yield from same_results(case, expected, analysed(timed, missing="timed").table)
+
+    data.to_csv("data.csv", index=False)
+    case = "a scoring file"
+    command("inspect data.csv --items Q* --out rules.csv")
+    command(f"dif data.csv --scoring rules.csv {BY_GROUP} --out run")
+    yield from same_results(case, analysed(data).table, pd.read_csv("run/results.csv"))
+    verify = "verify run --data data.csv --data rules.csv"
+    yield Check(case, "verify's exit status", "0", str(attempt(verify).status))
+    pd.read_csv("rules.csv").replace({"score": {3: 2}}).to_csv("rules.csv", index=False)
+    yield Check(case, "the same with another score", "1", str(attempt(verify).status))
+
+
+def inspection_checks() -> Checks:
+    items = demo().filter(like="Q")
+    case, found, total = "the demo", inspect_items(items), items.sum(axis=1)
+    alpha = len(ITEMS) / (len(ITEMS) - 1) * (1 - items.var().sum() / total.var())
+    yield numeric(case, "Cronbach's alpha", alpha, found.reliability)
+    for item, correlation in zip(ITEMS, found.items["item_rest_correlation"], strict=True):
+        expected = items[item].corr(total - items[item])
+        yield numeric(case, f"{item}: item-rest correlation", expected, correlation)
+    for row in found.values.query("item in ['Q4', 'Q18']").to_dict("records"):
+        item, value = row["item"], int(row["value"])
+        rest = (total - items[item])[items[item] == value]
+        yield numeric(case, f"{item} = {value}: people", len(rest), row["people"])
+        yield numeric(case, f"{item} = {value}: mean rest", rest.mean(), row["mean_rest"])
 
 
 def _refused(case: str, words: str, call: Callable[[], object]) -> Check:
@@ -67,15 +118,23 @@ def accident_checks() -> Checks:
     data = demo()
     items, is_rare = data.filter(like="Q"), data["id"] % 50 == 0
     total = items.sum(axis=1)
-    from_one = (data[BINARY] + 1).mask(np.random.default_rng(0).random((len(data), 8)) < 0.01, 0)
+    from_one = (data[BINARY] + 1).mask(np.random.default_rng(0).random((len(data), 8)) < 0.03, 0)
+    key = np.resize([1, 2, 3, 4], len(BINARY))
+    others = np.random.default_rng(0).integers(0, 3, (len(data), len(BINARY)))
+    chosen = pd.DataFrame(np.where(data[BINARY], key, (key + others) % 4 + 1), columns=BINARY)
     accidents: dict[str, tuple[str, _Analysis]] = {
         "a reversed item": ("--reverse Q18", (data.assign(Q18=3 - data["Q18"]), {})),
-        "one stray cell": (
-            "'Q4' has the value 2",
-            (data.assign(Q4=data["Q4"].mask(data.index == 0, 2)), {}),
+        "options taken for scores": ("--key", (chosen.assign(group=data["group"]), {})),
+        "an item twice": ("'Qcopy' repeats 'Q4'", (data.assign(Qcopy=data["Q4"]), {})),
+        "a value that the rules leave out": (
+            "value 3",
+            (data, {"scoring": {"*": {0: 0, 1: 1, 2: 2}}}),
         ),
         "a rare 0 for no answer": ("--missing-codes 0", (from_one.assign(group=data["group"]), {})),
-        "a subtotal": ("'Qsum' is a total", (data.assign(Qsum=data[BINARY[:3]].sum(axis=1)), {})),
+        "a subtotal": (
+            "'Qsum' follows from a sum",
+            (data.assign(Qsum=data[BINARY[:3]].sum(axis=1)), {}),
+        ),
         "a code in match": ("--match-codes -99", (data, {"match": total.mask(is_rare, -99)})),
         "a code among scores": (
             "--missing-codes 9",
@@ -85,6 +144,8 @@ def accident_checks() -> Checks:
     for case, (words, (spoilt, options)) in accidents.items():
         yield _refused(case, words, partial(analysed, spoilt, **options))
 
+    stray = analysed(data.assign(Q4=data["Q4"].mask(data.index == 0, 2))).table
+    yield Check("one stray cell", "its item's class", "C-", stray["dif_class"][ITEMS.index("Q4")])
     case, turned = "a reversed item", data.assign(Q4=1 - data["Q4"])
     studied = analysed(turned, field_test=["Q4"]).table["dif_class"][ITEMS.index("Q4")]
     yield Check(case, "its class as a field-test item", "none", studied or "none")
@@ -113,7 +174,7 @@ def refusal_checks() -> Checks:
             "id = 1",
             lambda: stratified_table(counted, "arm", "pain", id="id"),
         ),
-        "answers with no key": ("Scores must be numbers", lambda: analysed(data.assign(Q1="A"))),
+        "answers with no key": ("--key", lambda: analysed(data.assign(Q1="A"))),
         "a random part of a bank": ("--missing bank", lambda: analysed(scattered)),
         "two spellings of a group": (
             "case or spacing",

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import ndtri
 
-from pygmh.dif.detect import detect_dif
+from pygmh.api import detect_dif
 from pygmh.io.studies import read_design
 from pygmh.qualify.check import Check, Checks, holds, numeric, sampled
 from pygmh.qualify.harness import command, command_table

@@ -126,6 +126,7 @@ STEPS: dict[str, Step] = {
     "a killed run": _stated(processes.killed_run_checks),
     "scoring": Step(RULE, "the same responses as plain scores", scoring.scoring_checks),
     "scales": Step(RULE, "each scale, analysed alone", programme.scale_checks),
+    "item analysis": Step(SCRIPT, "the textbook formulas, in pandas", scoring.inspection_checks),
     "accidents": _stated(scoring.accident_checks),
     "refusals": _stated(scoring.refusal_checks),
     "privacy": _stated(rules.privacy_checks),

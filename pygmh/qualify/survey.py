@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.bundled import DEMO, bundled
-from pygmh.dif.detect import detect_dif
+from pygmh.api import detect_dif
 from pygmh.qualify.check import Checks, numeric
 from pygmh.qualify.r_peers import lacks_package, read_values, require_r
 from pygmh.r.scripts import run_script

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pygmh._base.errors import InputError, require_choice
 from pygmh._base.labels import find_levels
-from pygmh.dif.detect import detect_dif
+from pygmh.api import detect_dif
 from pygmh.r.convert import from_r, to_r
 from pygmh.r.differences import in_difr_terms, known_cause
 from pygmh.r.session import call, robjects

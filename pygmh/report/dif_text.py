@@ -1,6 +1,5 @@
 """A DIF result as text, for the terminal and for notebooks."""
 
-import textwrap
 from collections.abc import Sequence
 from html import escape
 from itertools import repeat
@@ -8,6 +7,7 @@ from itertools import repeat
 import pandas as pd
 
 from pygmh._base import text
+from pygmh._base.text import wrapped
 from pygmh.dif.result import Comparison, DifResult
 from pygmh.report import findings, flags
 from pygmh.report.flags import Row
@@ -62,12 +62,6 @@ def notebook_html(result: DifResult) -> str:
         f'<div class="tex2jax_ignore mathjax_ignore"><pre>{escape(summary_text(result))}</pre>'
         f"{table}<p>{_legend(rows)}</p></div>"
     )
-
-
-def wrapped(lines: list[str]) -> str:
-    wrapper = textwrap.TextWrapper(text.WIDTH, subsequent_indent="    ", break_on_hyphens=False)
-    filled = "\n".join(wrapper.fill(text.printable(line)) for line in lines)
-    return filled.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _rows(result: DifResult, comparison: Comparison) -> list[Row]:

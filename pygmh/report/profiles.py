@@ -55,7 +55,7 @@ def effect_intervals(result: DifResult, comparison: Comparison) -> pd.DataFrame:
     """
     rows = rows_of(result, comparison)
     deviation = result.step * (comparison.weighted or comparison.totals).standard_deviation
-    is_polytomous = rows["categories"].to_numpy() > 2
+    is_polytomous = (rows["categories"].to_numpy() > 2) & ~comparison.has_rare_scores
     effect = np.where(is_polytomous, rows["effect_size"], rows["delta"])
     in_deviations = ratio(rows["smd_se"].to_numpy(), deviation)
     quantile = result.design.quantile(0.95) if result.design else _Z_95

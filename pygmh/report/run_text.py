@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from pygmh._base import text
+from pygmh._base.text import wrapped
 from pygmh.dif.followup.counts import is_flagged
 from pygmh.report import findings, flags, followup
-from pygmh.report.dif_text import full_text, summary_text, wrapped
+from pygmh.report.dif_text import full_text, summary_text
 
 if TYPE_CHECKING:
     from pygmh.runs.run import Run

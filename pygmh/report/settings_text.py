@@ -6,7 +6,9 @@ from pygmh.dif.result import DifResult
 def settings_as_text(result: DifResult) -> dict[str, str]:
     """Every setting in force. The key's answers are secure material, and stay out of reports."""
     variables = {role: result.names.get(role) for role in ("match", "by")}
-    values = dict(result.settings) | variables | {"key": "given" if result.key else None}
+    scored_by = "scoring" if result.scoring else "key"
+    given = {scored_by: "given" if result.scoring or result.key else None}
+    values = dict(result.settings) | variables | given
     return {name: _as_text(value) for name, value in values.items()}
 
 

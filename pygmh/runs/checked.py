@@ -1,7 +1,7 @@
 """One form of a run: checked for every comparison, and then analysed."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,12 +10,14 @@ import pandas as pd
 import scipy
 
 from pygmh._base import text
-from pygmh._base.errors import NothingToTestError
+from pygmh._base.errors import FindingsError, NothingToTestError
 from pygmh.audit.inputs import InputFile
 from pygmh.audit.record import Skipped
 from pygmh.dif.followup.facts import ItemFacts
+from pygmh.dif.input.doubts.findings import Finding, refusal
 from pygmh.dif.settings import Settings
 from pygmh.runs.analysis import RunAnalysis
+from pygmh.runs.doubts import OnScale, on_whole_form
 from pygmh.runs.forms import Groups
 from pygmh.runs.item_lists import Stray, on_form
 from pygmh.runs.plan import Followup, Plan, PlannedForm
@@ -43,6 +45,9 @@ class CheckedForm:
     """And those that the comparison names in vain."""
     strays: set[Stray] = field(default_factory=set)
     """What the plan's lists of items name, and this form lacks."""
+    findings: list[Finding] = field(default_factory=list)
+    """The doubts about its values, for which the run must stop."""
+    _scales: dict[str | None, OnScale] = field(default_factory=dict)
 
     @classmethod
     def of(cls, scales: list[Scale]) -> "CheckedForm":
@@ -62,9 +67,15 @@ class CheckedForm:
     ) -> None:
         with naming("Scale", scale.name):
             try:
-                self.tasks.append((comparison, task_of(scale, form, groups, settings, followup)))
+                task = task_of(scale, form, groups, settings, followup)
             except NothingToTestError as error:
                 self.skip(form, scale.name, groups, error)
+            except FindingsError as error:
+                self._scales[scale.name] = error.table, error.findings
+            else:
+                self.tasks.append((comparison, task))
+                self._scales.setdefault(scale.name, (task.sample.scored.table, ()))
+        self.findings = list(on_whole_form(form, self._scales, settings.reverse or ()))
 
     def skip(self, form: str | None, scale: str | None, groups: Groups, reason: object) -> None:
         self.skipped.append(
@@ -77,6 +88,11 @@ class CheckedForm:
                 reason=str(reason),
             )
         )
+
+
+def refuse_doubts(forms: Iterable[CheckedForm]) -> None:
+    if findings := [finding for form in forms for finding in form.findings]:
+        raise refusal(findings)
 
 
 def sharing_people(forms: Sequence[CheckedForm]) -> Iterator[list[int]]:

@@ -14,7 +14,7 @@ from pygmh.audit.names import FOLLOWUP, POOLED, RECORD, RESULTS
 from pygmh.dif.followup.counts import is_flagged
 from pygmh.dif.followup.previous import EarlierRow
 from pygmh.io.files import sha256
-from pygmh.io.write import csv_lines, csv_text
+from pygmh.io.write import csv_lines, without_apostrophe
 
 _LABELS = ("form", "scale", "item", "group", "reference", "focal")
 
@@ -68,7 +68,7 @@ def _earlier_row(row: dict[str, str]) -> EarlierRow:
     is_cleared = row.get("flag_history") == "cleared" and not is_inconclusive
     if is_flagged(row.get("previous_class", "")) and not (is_flagged(dif_class) or is_cleared):
         dif_class, delta, is_inconclusive = row["previous_class"], row["previous_delta"], False
-    labels = (_as_given(row.get(name, "")) for name in _LABELS)
+    labels = (without_apostrophe(row.get(name, "")) for name in _LABELS)
     result = dif_class, float(delta or math.nan), int(row["n_matched"]), is_inconclusive
     return EarlierRow._make([*labels, *result])
 
@@ -77,11 +77,6 @@ def _rows(files: list[Path]) -> Iterator[dict[str, str]]:
     for path in files:
         headings, *lines = csv_lines(path)
         yield from (dict(zip(headings, line, strict=True)) for line in lines)
-
-
-def _as_given(cell: str) -> str:
-    """A label without the apostrophe that keeps a spreadsheet from running it."""
-    return cell[1:] if cell and csv_text(cell[1:]) == cell else cell
 
 
 def _rests_on_enough(row: dict[str, str], min_group_size: int) -> bool:

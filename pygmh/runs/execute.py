@@ -10,19 +10,21 @@ from pygmh._base.answers import MISSING_WORDS
 from pygmh._base.errors import InputError, NothingToTestError, noting, suggestion
 from pygmh._base.labels import refuse_lookalikes
 from pygmh._base.schema import Schema
+from pygmh.audit.inputs import InputFile
 from pygmh.audit.names import RUN_FILES
 from pygmh.dif.followup.facts import ItemFacts
+from pygmh.dif.inspection import Inspection
 from pygmh.dif.settings import Settings
 from pygmh.io.publish import refuse_overwriting
-from pygmh.runs.checked import CheckedForm, analyse_forms, check_form, sharing_people
+from pygmh.runs.checked import CheckedForm, analyse_forms, check_form, refuse_doubts, sharing_people
 from pygmh.runs.cores import in_order
 from pygmh.runs.extras import Extras, pools_of
 from pygmh.runs.folder import save
 from pygmh.runs.forms import Form, Groups
-from pygmh.runs.item_lists import on_form, read_named_recode
+from pygmh.runs.item_lists import on_form, on_scale, read_named_recode
 from pygmh.runs.plan import Followup, Plan, PlannedForm, read_plan
 from pygmh.runs.run import Run
-from pygmh.runs.tasks import items_of, read_scales
+from pygmh.runs.tasks import inspected, items_of, read_scales
 
 OnStep = Callable[[str], None]
 
@@ -40,9 +42,7 @@ def analyse_file(given: Mapping[str, Any], *, will_be_saved: bool = True) -> Run
     planned = PlannedForm.checked(_part(given, PlannedForm))
     groups = Groups.checked(_part(given, Groups))
     followup = Followup.checked(_part(given, Followup))
-    rules = _part(given, Settings)
-    recodes = read_named_recode(rules, Path(), planned.encoding)
-    settings = Settings.checked(rules)
+    settings, recodes = _settings_in(given, planned)
     extras = Extras.read(followup, Path(), [planned])
     scales = read_scales(planned, [groups.group], settings, Path(), is_hashed=will_be_saved)
     checked = CheckedForm.of(scales)
@@ -52,12 +52,30 @@ def analyse_file(given: Mapping[str, Any], *, will_be_saved: bool = True) -> Run
         settings, _ = on_form(settings, items_of(scales), shared=())
         while scales:  # The file's columns are as large as the scores, and are let go.
             checked.add(0, scales.pop(0), None, groups, settings, followup)
+        refuse_doubts([checked])
     analyse_forms([checked], extras.facts, followup.bundles)
     analyses = [analysis for _, analysis in checked.analyses]
     if not analyses:
         raise NothingToTestError(checked.skipped[0].reason)
     title, files = f"DIF review by {groups.group}", checked.files + recodes
     return extras.added_to(Run(title, analyses, files, checked.skipped, checked.notices))
+
+
+def inspect_file(given: Mapping[str, Any]) -> tuple[dict[str | None, Inspection], list[str]]:
+    """What `pygmh inspect` does: each scale's inspection, and notices on how the file was read."""
+    planned = PlannedForm.checked(_part(given, PlannedForm))
+    settings, _ = _settings_in(given, planned)
+    scales = read_scales(planned, given.get("group", []), settings, Path(), is_hashed=False)
+    notices = CheckedForm.of(scales).notices
+    with noting(notices):
+        on_whole, _ = on_form(settings, items_of(scales), shared=())
+        return {x.name: inspected(x, on_scale(on_whole, x.others)) for x in scales}, notices
+
+
+def _settings_in(given: Mapping[str, Any], form: PlannedForm) -> tuple[Settings, list[InputFile]]:
+    rules = _part(given, Settings)
+    recodes = read_named_recode(rules, Path(), form.encoding)
+    return Settings.checked(rules), recodes
 
 
 def run_plan(
@@ -158,6 +176,7 @@ def _check_plan(
         on_step(f"Checking {len(forms)} of {len(plan.forms)}: {planned.label}")
     with noting(notice for checked, _ in forms for notice in checked.notices):
         _refuse_misspellings(plan, [checked for checked, _ in forms])
+        refuse_doubts(checked for checked, _ in forms)
     return forms
 
 
@@ -178,6 +197,7 @@ def _analysed(
         position: checked if checked.tasks else check_form(plan, plan.forms[position], folder)
         for position, checked in forms.items()
     }
+    refuse_doubts(forms.values())  # A file may have changed since it was checked.
     analyse_forms(list(forms.values()), facts, plan.bundles)
     return forms
 

@@ -24,7 +24,7 @@ from pygmh.runs.withholding import withholding_notices
 _COLUMNS_OF_RESULTS = {"form", "scale", *COLUMNS, *POOLED_COLUMNS, *PREVIOUS_COLUMNS}
 _NO_OPTIONS = (
     "distractors needs the options that people chose. Give the file of raw answers, and its key "
-    "(--key)."
+    "(--key) or scoring file (--scoring)."
 )
 
 
@@ -39,7 +39,7 @@ class Extras:
 
     @classmethod
     def read(cls, options: Followup, folder: Path, forms: Sequence[PlannedForm]) -> Self:
-        if options.distractors and not any(form.key for form in forms):
+        if options.distractors and not any(form.key or form.scoring for form in forms):
             raise InputError(_NO_OPTIONS)
         facts, previous, files = None, None, []
         if options.item_info is not None:

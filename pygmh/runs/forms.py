@@ -1,6 +1,6 @@
 """A file of responses, as the command line, a plan and a run record describe it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from pygmh._base.errors import InputError, noting
+from pygmh._base.errors import InputError, noting, suggestion
 from pygmh._base.labels import find_levels, spelling
 from pygmh._base.schema import Schema, option
+from pygmh._base.text import listing
 from pygmh.dif.input.lists import Spellings, one_or_many
 from pygmh.dif.input.long import LongResponses, long_responses
+from pygmh.dif.input.recode import EVERY_ITEM
+from pygmh.dif.input.rules import NoScore, ScoringRules
 from pygmh.dif.input.sample import Sample, check_sample
 from pygmh.dif.settings import Settings
 from pygmh.io.design_file import design_column_names, read_design
@@ -38,13 +41,18 @@ from pygmh.survey.columns import DesignColumns
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables.build.selection import Condition
 
-_ONE_SITTING = "To leave rows out, such as all but one sitting or attempt, give where (--where)."
 _TRUTH_VALUES = {"True", "False", "true", "false"}
 
 
 class Source(DesignColumns, Reading):
     file: str
-    items: Spellings
+    items: Spellings = ()
+    scoring: str | None = option(
+        None,
+        "What each value means: a file with the columns item, value and score.",
+        "FILE",
+        min_length=1,
+    )
     key: Annotated[str, BeforeValidator(joined)] | None = option(
         None, "The right answers: a file, or one for each item, as in BDAC.", "KEY", min_length=1
     )
@@ -71,6 +79,11 @@ class Source(DesignColumns, Reading):
 
     @model_validator(mode="after")
     def _has_one_layout(self) -> Self:
+        if not (self.items or self.scoring):
+            raise ValueError(
+                "Name the items, as in --items 'Q1:Q40', or each scale with --scale. A scoring "
+                "file (--scoring) can name them too."
+            )
         if self.long and self.split:
             raise ValueError(
                 "Data are either long or in answer strings. Give long or split, not both."
@@ -110,7 +123,7 @@ class Form:
     """A source, read. `people` has the columns that describe people, as the file wrote them."""
 
     source: Source
-    """With the sheet, member and id that were read, and any items from `field_test`."""
+    """With the sheet, member and id that were read, and any items that `items` left out."""
     responses: pd.DataFrame | LongResponses
     people: pd.DataFrame
     decimal: str
@@ -123,6 +136,9 @@ class Form:
     """How many of the file's rows were not read as people or responses, by reason."""
     is_keyed: bool = False
     """Whether the file says that its answers are options, which a key must score."""
+    scoring: ScoringRules | None = None
+    declared_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each column, the codes that were read as blanks because the file says so."""
 
     @cached_property
     def identities(self) -> "pd.Index[int]":
@@ -139,7 +155,7 @@ class Form:
 
     def key(self, folder: Path) -> pd.DataFrame | None:
         if self.source.key is None:
-            if self.is_keyed:
+            if self.is_keyed and self.scoring is None:
                 raise InputError(
                     f"{self.source.file} has a Winsteps key (KEY1=), so its answers are options "
                     "and not scores. Give the right answers with key (--key), in the items' order."
@@ -198,11 +214,10 @@ class Form:
     def by(self) -> "pd.Series[Any] | None":
         return None if self.source.by is None else as_labels(self.people[self.source.by])
 
-    def sample(self, groups: Groups, settings: Settings, key: pd.DataFrame | None) -> Sample:
-        items = self.items
-        settings = settings.with_items_selected(
-            lambda spec, name: select_items(spec, items, f"items in {name}")
-        )
+    def sample(
+        self, groups: Groups, settings: Settings, key: pd.DataFrame | None, *, with_options: bool
+    ) -> Sample:
+        """The settings list each of their items."""
         return check_sample(
             self.responses,
             self.group(groups),
@@ -213,6 +228,8 @@ class Form:
             self.by,
             settings,
             self.design,
+            self.scoring,
+            with_options=with_options,
         )
 
 
@@ -247,11 +264,16 @@ def read_form(
     source: Source,
     groups: Sequence[str],
     settings: Settings,
+    scoring: ScoringRules | None = None,
     *,
+    also_kept: Mapping[str, Sequence[str]] | None = None,
     version: int = 3,
     row_kinds: RowKinds | None = None,
 ) -> Form:
-    """Read the items and the columns about people, by the rules of that `version` of the record."""
+    """Read the items and the columns about people, by the rules of that `version` of the record.
+
+    A code that the file declares missing stays if it has another meaning, or is `also_kept`.
+    """
     design = [source.weight, source.zone, source.half, source.psu, source.design_strata]
     named = [name for name in (*groups, source.match, source.by, *design) if name]
     holders = [*(source.long or ()), *filter(None, [source.split])]
@@ -260,7 +282,7 @@ def read_form(
         return list(dict.fromkeys([*named, *design_column_names(source, names)]))
 
     def items_among(names: list[str], people: list[str]) -> list[str]:
-        items = select_items(source.items, names)
+        items = select_items(source.items, names) if source.items else _ruled(scoring, names)
         if clash := next((name for name in people if name in items), None):
             raise InputError(
                 f"The column {clash!r} describes people, but the items include it. "
@@ -283,6 +305,14 @@ def read_form(
 
     recoded_values = (value for scores in (settings.recode or {}).values() for value in scores)
     codes = (*settings.omitted, *settings.not_reached, *dict.fromkeys(recoded_values))
+
+    def kept_codes(name: str) -> Collection[str]:
+        if name in named or name in selectors.alone:
+            return ()
+        tables = map(scoring.table, scoring.by_item if source.long else [name]) if scoring else ()
+        ruled = (value for x in tables for value in x if value and x[value] != NoScore.BLANK)
+        return [*codes, *ruled, *(also_kept or {}).get(name, ())]
+
     data = read_data(
         path,
         source,
@@ -290,7 +320,7 @@ def read_form(
         more,
         likely=[str(x.column) for x in where],
         is_id=lambda name: name in selectors.ids_alone,
-        kept_codes=lambda name: () if name in named or name in selectors.alone else codes,
+        kept_codes=kept_codes,
         version=version,
         row_kinds=row_kinds,
     )
@@ -305,7 +335,7 @@ def read_form(
         person, item, score = source.long
         columns[person] = as_labels(columns[person])
         columns[item] = recoded(columns[item], spelling)
-        with noting([_ONE_SITTING, *on_rows]):
+        with noting(on_rows):
             long = long_responses(columns, person, item, score)
         people = pd.DataFrame({name: long.per_person(name) for name in people_names})
         responses = long[items_among([str(name) for name in long.columns], people_names)]
@@ -328,11 +358,17 @@ def read_form(
                 refuse_answers_without_groups(responses, people[name])
             for column in id_columns:
                 refuse_repeated_people(column)
-        people.index = responses.index = pd.RangeIndex(len(people))
+        responses.index = pd.RangeIndex(len(responses))
+        people = people.reset_index(drop=True).reindex(responses.index)
     as_read: dict[str, Any] = {"sheet": data.reading.sheet, "member": data.reading.member}
     as_read["id"] = next(iter(selectors.ids), NO_ID)
-    if settings.field_test:
-        as_read["items"] = tuple(spelling(item) for item in responses.columns)
+    read_items, notices = tuple(spelling(item) for item in responses.columns), data.notices
+    if settings.field_test or not source.items:
+        as_read["items"] = read_items
+    if scoring is not None and not source.items:
+        present = set(map(scoring.name_of, read_items))
+        if absent := [repr(item) for item in scoring.items if item not in present]:
+            notices += (f"The scoring file also names {listing(absent)}, which the data lack.",)
     with noting(on_rows):
         sampling_design = read_design(source, people, data.decimal)
     return Form(
@@ -341,9 +377,29 @@ def read_form(
         people,
         data.decimal,
         rows,
-        data.notices,
+        notices,
         data.value_labels,
         sampling_design,
         data.set_aside,
         data.is_keyed,
+        scoring,
+        data.declared_missing,
     )
+
+
+def _ruled(scoring: ScoringRules | None, names: list[str]) -> list[str]:
+    """The columns that a scoring file names, in the data's order."""
+    assert scoring is not None
+    shared = scoring.by_item.get(EVERY_ITEM, {}).values()
+    if not scoring.items or any(isinstance(meaning, float) for meaning in shared):
+        raise InputError(
+            f"The scoring file has rules for every item ({EVERY_ITEM}), so it does not say which "
+            "columns are items. Name them, as in --items 'Q1:Q40'."
+        )
+    if not (items := [name for name in names if scoring.name_of(name) in scoring.by_item]):
+        first = scoring.items[0]
+        raise InputError(
+            f"The data have none of the scoring file's items, such as {first!r}. "
+            f"{suggestion(first, names)}"
+        )
+    return items

@@ -10,7 +10,7 @@ from pygmh.dif.input.lists import one_or_many
 from pygmh.dif.settings import Settings
 from pygmh.survey.columns import DesignColumns
 
-FOR_EVERY_FORM = (*DesignColumns.model_fields, "where", "id")
+FOR_EVERY_FORM = (*DesignColumns.model_fields, "scoring", "where", "id")
 
 
 def lifted(given: Any, keys: Iterable[str]) -> Any:

@@ -47,10 +47,12 @@ def _recorded(
     if analysis.source is not None:
         given = analysis.source.model_dump(mode="json")
         # What names no file is the key itself.
-        key = Path(given["key"] or "").name
-        names = {"file": Path(given["file"]).name, "key": key if key in key_files else None}
+        name = Path(given["key"] or "").name
+        names = {"file": Path(given["file"]).name, "key": name if name in key_files else None}
+        names["scoring"] = given["scoring"] and Path(given["scoring"]).name
         source = RecordedSource.checked(given | names)
     items = [spelling(item) for item in result.items]
+    key = result.key if result.scoring is None else result.scoring.as_text(items)
     return RecordedAnalysis(
         form=analysis.form,
         scale=analysis.scale,
@@ -59,7 +61,9 @@ def _recorded(
         source_is_assumed=source_is_assumed,
         groups=RecordedGroups.checked(analysis.groups.model_dump(mode="json")),
         matches_externally="match" in result.names,
-        key_digest=None if result.key is None else KeyDigest.of(result.key, items, salt),
+        key_digest=None if key is None else KeyDigest.of(key, items, salt),
+        has_scoring=result.scoring is not None,
+        declared=(np.flatnonzero(result.declared) + 1).tolist(),
         settings=RecordedSettings.checked(result.settings.model_dump(mode="json")),
         design=RecordedDesign.of(result.design),
         people=result.people,

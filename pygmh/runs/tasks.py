@@ -13,11 +13,11 @@ from pygmh.audit.inputs import InputFile
 from pygmh.dif.analysis import analyse
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.followup.follow import follow_up
-from pygmh.dif.input.options import ChosenOptions, chosen_options
-from pygmh.dif.input.responses import GivenResponses
 from pygmh.dif.input.sample import Sample
+from pygmh.dif.inspection import Inspection, inspect
 from pygmh.dif.settings import Settings
-from pygmh.io.keys import key_file
+from pygmh.io.files import STANDARD_INPUT
+from pygmh.io.keys import key_file, read_scoring
 from pygmh.runs.analysis import RunAnalysis
 from pygmh.runs.forms import Form, Groups, Source, read_form
 from pygmh.runs.item_lists import on_scale
@@ -47,7 +47,6 @@ class Task:
     data: InputFile
     form: str | None
     scale: str | None
-    answers: list[ChosenOptions | None]
     set_aside: Mapping[str, int]
     rows: "pd.Index[int]"
     identities: "pd.Index[int]"
@@ -61,7 +60,7 @@ class Task:
         result, bundles = replace(analyse(self.sample), set_aside=self.set_aside), {}
         if facts is not None and bundled_by is not None:
             bundles = facts.sets(bundled_by, self.form, [spelling(x) for x in result.items])
-        followups = tuple(follow_up(self.sample, result, bundles, self.answers))
+        followups = tuple(follow_up(self.sample, result, bundles))
         place = self.groups, self.source, self.data, self.form, self.scale
         return RunAnalysis(result, *place, followups, self.sample.scored.withheld, self.rows)
 
@@ -78,11 +77,15 @@ def read_scales(
     files, forms = [InputFile.of("data", folder / planned.file, is_hashed=is_hashed)], {}
     if planned.key and (path := key_file(planned.key, folder)):
         files.append(InputFile.of("key", path))
+    scoring = None
+    if planned.scoring:
+        files.append(InputFile.of("key", folder / planned.scoring))
+        scoring = read_scoring(folder / planned.scoring, planned.encoding)
     if planned.scales:  # Only a scale's own list can say which scale a field-test item is on.
         settings = settings.model_copy(update={"field_test": None})
     for name, source in planned.sources.items():
         with naming("Scale", name):
-            form = read_form(folder / source.file, source, groups, settings)
+            form = read_form(folder / source.file, source, groups, settings, scoring)
             forms[name] = form, form.key(folder)
     items = {item for form, _ in forms.values() for item in form.items}
     return [Scale(x, form, key, files, items - {*form.items}) for x, (form, key) in forms.items()]
@@ -97,19 +100,30 @@ def task_of(
     scale: Scale, form_name: str | None, groups: Groups, settings: Settings, followup: Followup
 ) -> Task:
     """Check one comparison on one scale. The settings are those of `item_lists.on_form`."""
-    form, answers = scale.form, []
+    form = scale.form
     for name in ("pool", "bundles", "distractors"):
         if form.design is not None and getattr(followup, name, None):
             raise InputError(
                 f"{name} has no design-based test, and one that ignored the sampling design would "
                 f"mislead. Leave out {name}."
             )
-    sample = form.sample(groups, on_scale(settings, scale.others), scale.key)
-    if followup.distractors and sample.scored.key is not None:
-        given = GivenResponses.of(form.responses)
-        answers = list(chosen_options(given, sample.scored.key, sample.settings))
+    settings = on_scale(settings, scale.others)
+    sample = form.sample(groups, settings, scale.key, with_options=followup.distractors)
     place = form.source, scale.files[0], form_name, scale.name
-    return Task(sample, groups, *place, answers, form.set_aside, form.rows, form.identities)
+    return Task(sample, groups, *place, form.set_aside, form.rows, form.identities)
+
+
+def inspected(scale: Scale, settings: Settings) -> Inspection:
+    """Codes that the file declares missing are shown too, since one may stand for an omission."""
+    form, path = scale.form, Path(scale.form.source.file)
+    blanks = {item: codes for item, codes in form.declared_missing.items() if item in form.items}
+    if blanks and path != STANDARD_INPUT:
+        form = read_form(path, form.source, [], settings, form.scoring, also_kept=blanks)
+    with naming("Scale", scale.name):
+        found = inspect(form.responses, scale.key, form.scoring, form.match, settings, blanks)
+    cells = zip(found.values["item"], found.values["value"], strict=True)
+    labels = [form.value_labels.get(item, {}).get(value, "") for item, value in cells]
+    return replace(found, values=found.values.assign(label=labels)) if any(labels) else found
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Whether a data file gives the tables that a run stored."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from pygmh._base import text
 from pygmh._base.errors import InputError
 from pygmh.audit.record import RecordedAnalysis
 from pygmh.dif.input.long import LongResponses
+from pygmh.dif.input.rules import ScoringRules
 from pygmh.dif.settings import Settings
 from pygmh.runs.forms import Form, Groups, Source, read_form
 from pygmh.verify.agreement import agrees
@@ -28,7 +30,7 @@ from pygmh.verify.weighted.comparison import WeightedComparison
 from pygmh.verify.weighted.stored import DesignOfData
 
 
-def read_again(path: Path, analysis: RecordedAnalysis) -> Form:
+def read_again(path: Path, analysis: RecordedAnalysis, key: Key | None = None) -> Form:
     """The file as the run read it. Both implementations share the reader."""
     assert analysis.source is not None
     source = Source.checked(analysis.source.model_dump())
@@ -36,8 +38,17 @@ def read_again(path: Path, analysis: RecordedAnalysis) -> Form:
     kept = analysis.settings.model_dump(include={"omitted", "not_reached", "recode"})
     codes = Settings.checked(kept)
     rules = version_2_row_kinds if analysis.version == 2 else None
+    scoring = None
+    if analysis.has_scoring and key is not None:
+        scoring = ScoringRules({item: json.loads(key[item])[0] for item in analysis.items})
     form = read_form(
-        path, source, [analysis.groups.group], codes, version=analysis.version, row_kinds=rules
+        path,
+        source,
+        [analysis.groups.group],
+        codes,
+        scoring,
+        version=analysis.version,
+        row_kinds=rules,
     )
     if form.items != analysis.items:
         raise InputError(f"{path.name} does not have the run's items in the run's order")
@@ -63,7 +74,9 @@ def data_problems(
     people = pd.DataFrame(
         {k: v.astype(object).to_numpy() for k, v in variables.items() if v is not None}
     )
-    items, lowest, step = scored(_answers(form, analysis), key, rules)
+    items, lowest, step, declared = scored(_answers(form, analysis), people, key, rules)
+    if analysis.version > 2 and declared != analysis.declared:
+        yield f"the scores of the items numbered {declared} are declared, unlike the run's"
     if (lowest, step) != (analysis.lowest, analysis.step):
         yield f"the scores go from {lowest} in steps of {step}, unlike the run's"
     counts_rows = analysis.version > 2 and not analysis.source_is_assumed
@@ -80,7 +93,7 @@ def data_problems(
         if followup is not None and not problems:
             weights = design.weight if design else None
             answers = _answers(form, analysis)
-            yield from followup_problems(followup, stored, recount, answers, weights)
+            yield from followup_problems(followup, stored, recount, answers, weights, key)
 
 
 def _answers(form: Form, analysis: RecordedAnalysis) -> Iterator["pd.Series[Any]"]:
@@ -89,9 +102,7 @@ def _answers(form: Form, analysis: RecordedAnalysis) -> Iterator["pd.Series[Any]
             yield column.reset_index(drop=True).rename(item)
         return
     for item, (people, values) in zip(analysis.items, form.responses.by_item(), strict=True):
-        answers = pd.Series(values, people, name=item)
-        is_filled = analysis.settings.missing == "zero"
-        yield answers.reindex(range(len(form.people))) if is_filled else answers
+        yield pd.Series(values, people, name=item)
 
 
 def _changed_items(recount: Recount, stored: StoredComparison) -> Iterator[str]:

@@ -80,14 +80,17 @@ def _check_data(
         return False
     if key is None and has_key(analysis):
         verdict.not_checked.append(
-            "the key, and so the tables against the data (add --data KEY_FILE, or --key ANSWERS)"
+            "the scoring rules, and so the tables against the data (add --data SCORING_FILE)"
+            if analysis.has_scoring
+            else "the key, and so the tables against the data (add --data KEY_FILE, or --key "
+            "ANSWERS)"
         )
         return False
     if (path := found.get(analysis.data)) is None:
         return False
     what = f"the tables by {analysis.groups.group}, rebuilt from {path.name}"
     try:
-        form = read_again(path, analysis)
+        form = read_again(path, analysis, key)
     except InputError as unlike:
         if analysis.source_is_assumed and sha256(path) == analysis.data.sha256:
             verdict.not_checked.append(no_file)

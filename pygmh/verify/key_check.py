@@ -1,4 +1,4 @@
-"""Whether a key that is offered is the key that a run used."""
+"""Whether a key or a scoring file that is offered is the one that a run used."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,13 @@ from pygmh._base.errors import InputError
 from pygmh.audit.migration import MigratedAnalysis
 from pygmh.audit.record import Record, RecordedAnalysis
 from pygmh.dif.input.keys import key_by_name
+from pygmh.dif.input.rules import ScoringRules
 from pygmh.io.files import require_file
-from pygmh.io.keys import key_file, read_key
+from pygmh.io.keys import key_file, read_key, read_scoring
 from pygmh.verify.verdict import Verification
 
 Key: TypeAlias = Mapping[str, str]
-"""Each item's right answers, as they were written."""
+"""Each item's right answers, as they were written, or its scoring rules as JSON."""
 
 _LARGEST_KEY_FILE = 5_000_000
 
@@ -64,7 +65,8 @@ def check_keys(verdict: Verification, record: Record, offered: Sequence[Any]) ->
                 keys[position], is_used = keys[position] or key, True
         # A key that was given as text must not be printed.
         name = given.name if isinstance(given, Path) else "the key that was given"
-        problems = [] if is_used else [f"{name} is not the key that the run used"]
+        kind = "scoring" if any(each.has_scoring for each in record.analyses) else "key"
+        problems = [] if is_used else [f"{name} is not the {kind} that the run used"]
         verdict.check(f"the answers in {name}", problems)
     return keys
 
@@ -72,6 +74,9 @@ def check_keys(verdict: Verification, record: Record, offered: Sequence[Any]) ->
 def _read(given: Any, analysis: RecordedAnalysis) -> Key | None:
     items, encoding = analysis.items, analysis.source.encoding if analysis.source else None
     try:
+        if analysis.has_scoring:
+            rules = read_scoring(given, encoding) if isinstance(given, Path) else given
+            return ScoringRules.of(rules).as_text(items)
         if isinstance(given, Path):
             given = read_key(given.name, given.parent, items, encoding)
         elif isinstance(given, str):

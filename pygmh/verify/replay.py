@@ -43,7 +43,15 @@ class StoredComparison:
 
     @cached_property
     def rules(self) -> decisions.Rules:
-        return dict(self.analysis.settings) | {"version": self.analysis.version}
+        return dict(self.analysis.settings) | {
+            "version": self.analysis.version,
+            "has_scoring": self.analysis.has_scoring,
+        }
+
+    @cached_property
+    def with_rare_scores(self) -> set[int]:
+        declared = {number - 1 for number in self.analysis.declared}
+        return decisions.with_rare_scores(self.totals, self.rules) - declared
 
     @property
     def first_anchors(self) -> set[int]:
@@ -63,6 +71,9 @@ class StoredComparison:
 
     def screening(self, step: int, item: int) -> Row:
         """The columns that classes and purification use, in a pass numbered from 0."""
+        return self._figures(step, item) | {"has_rare_scores": item in self.with_rare_scores}
+
+    def _figures(self, step: int, item: int) -> Row:
         return screening_row(self.table(step, item), self.totals[item])
 
     def further(self, item: int) -> Row:

@@ -40,11 +40,11 @@ def verify_run(
 
     Args:
         folder: What `--out`, `pygmh run` or `write_run` wrote.
-        data: The input files: responses, keys and the plan. Each must be the one that the run
-            read, and the tables are counted again from the responses.
-        keys: A list of the answer keys that are not among `data`, each in any form that
-            `detect_dif` takes. The record keeps only a key's digest, so raw answers cannot be
-            counted without it.
+        data: The input files: responses, keys, scoring files and the plan. Each must be the one
+            that the run read, and the tables are counted again from the responses.
+        keys: A list of the answer keys or scoring rules that are not among `data`, each in any
+            form that `detect_dif` takes. The record keeps only their digest, so the responses
+            cannot be counted without them.
         r: Also recompute the results in base R.
 
     Returns:

@@ -63,4 +63,4 @@ def bundle_columns(
     return {
         "bundle": np.array([each.name for each in bundles], object),
         "items": np.array([len(each.items) for each in bundles]),
-    } | tested(tables, totals, settings, step, reasons)
+    } | tested(tables, totals, settings, step, reasons, has_rare_scores=None)

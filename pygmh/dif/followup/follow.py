@@ -1,6 +1,6 @@
 """The counts for a result's follow-up, taken while its responses are at hand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,6 @@ from pygmh._base.labels import spelling
 from pygmh.dif.followup.bundles import Bundle, tabulate_bundle
 from pygmh.dif.followup.distractors import OptionTable, option_tables
 from pygmh.dif.followup.gaps import Gap, gap
-from pygmh.dif.input.options import ChosenOptions
 from pygmh.dif.input.sample import Sample
 from pygmh.dif.result import DifResult
 
@@ -26,15 +25,13 @@ def follow_up(
     sample: Sample,
     result: DifResult,
     bundles: Mapping[str, list[int]],
-    answers: Sequence[ChosenOptions | None],
 ) -> Iterator[FollowedUp]:
     """For each comparison of the sample's result.
 
     Args:
-        sample: What was analysed. Bundles and answers need one without a sampling design.
+        sample: What was analysed. Bundles and options need one without a sampling design.
         result: Its result.
         bundles: The positions of each bundle's items.
-        answers: The options chosen for each item, or none at all.
     """
     design, field_test = sample.people.design, set(sample.settings.field_test or ())
     operational = np.array([spelling(item) not in field_test for item in sample.items])
@@ -54,5 +51,7 @@ def follow_up(
                 is_bank=sample.settings.missing == "bank",
             ),
             [tabulate_bundle(*bundle, compared, comparison.anchors) for bundle in bundles.items()],
-            list(option_tables(answers, compared, comparison.passes[-1])) if answers else [],
+            list(option_tables(sample.options, compared, comparison.passes[-1]))
+            if sample.options
+            else [],
         )

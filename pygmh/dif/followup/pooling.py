@@ -12,11 +12,12 @@ import pandas as pd
 from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.labels import spelling
-from pygmh.dif.classes import TOO_FEW_TO_SHOW
+from pygmh.dif.classes import TOO_FEW_TO_SHOW, has_rare_scores
 from pygmh.dif.followup.testing import TEST_COLUMNS, end_to_end, tested
 from pygmh.dif.privacy import without_means
 from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
+from pygmh.dif.tabulate.item_tables import ItemTotals
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
 
 POOLED_COLUMNS = [
@@ -55,6 +56,7 @@ class _OnForm(NamedTuple):
     delta: float
     delta_se: float
     withheld: str
+    is_declared: bool
     cautions: tuple[str, ...]
 
 
@@ -136,7 +138,7 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
             shows_means[list(items), group] = False
         for i, table in enumerate(np.split(counts, ends, axis=2)):
             own = table, scores[i], totals[:, :, [i]], shows_means[i], deltas[i], errors[i]
-            found = _OnForm(form.name, *own, form.withheld.get(i, ""), cautions)
+            found = _OnForm(form.name, *own, form.withheld.get(i, ""), result.declared[i], cautions)
             if found.totals.any() and table.sum(axis=(1, 2)).min() < limits.PRIVATE_GROUP:
                 found = found._replace(
                     table=table[:, :, :0],
@@ -161,9 +163,14 @@ def _rows(
     held = list(items.values())
     tables = [end_to_end([on.table for on in forms]) for forms in held]
     totals = [end_to_end([on.totals for on in forms]) for forms in held]
-    reasons = map(_why_no_class, held, totals)
+    everyone = [counts.sum(axis=2, keepdims=True) for counts in totals]
+    declared = np.array([any(on.is_declared for on in forms) for forms in held])
+    rare = has_rare_scores(ItemTotals(end_to_end(everyone)), declared)
+    reasons = map(_why_no_class, held, totals, rare)
     withheld = {position: reason for position, reason in enumerate(reasons) if reason}
-    columns = tested(tables, [counts.sum(axis=2) for counts in totals], settings, step, withheld)
+    columns = tested(
+        tables, [counts[:, :, 0] for counts in everyone], settings, step, withheld, rare
+    )
     tests = [homogeneity(*np.array([(on.delta, on.delta_se) for on in forms]).T) for forms in held]
     statistic, df = map(np.array, zip(*tests, strict=True))
     means = lowest + step * np.array([_mean_codes(counts.sum(axis=2)) for counts in totals])
@@ -200,7 +207,7 @@ def _mean_codes(counts: Integers) -> Floats:
     return ratio(counts @ np.arange(counts.shape[1]), counts.sum(axis=1))
 
 
-def _why_no_class(forms: list[_OnForm], totals: Integers) -> str:
+def _why_no_class(forms: list[_OnForm], totals: Integers, has_rare_scores: bool) -> str:
     """`totals` is indexed `[group, code, form]`."""
     for on in forms:
         if on.withheld:
@@ -209,7 +216,8 @@ def _why_no_class(forms: list[_OnForm], totals: Integers) -> str:
         return f"each form has {TOO_FEW_TO_SHOW}"
     by_form = totals.sum(axis=0)
     has_two = np.count_nonzero(by_form, axis=0) == 2
-    if by_form.any(axis=1).sum() > 2 and by_form[:, has_two].sum() >= _ANSWERS_THAT_SHOW_A_RULE:
+    has_more = by_form.any(axis=1).sum() > 2 and not has_rare_scores
+    if has_more and by_form[:, has_two].sum() >= _ANSWERS_THAT_SHOW_A_RULE:
         return (
             f"the forms score the item differently: {forms[has_two.argmax()].form} has two scores"
         )

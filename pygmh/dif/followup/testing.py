@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pygmh._base.arrays import Integers
+from pygmh._base.arrays import Flags, Integers
 from pygmh.dif import classes
 from pygmh.dif.columns import COLUMNS
 from pygmh.dif.privacy import private
@@ -43,6 +43,7 @@ def tested(
     settings: Settings,
     step: float,
     withheld: Mapping[int, str],
+    has_rare_scores: Flags | None,
 ) -> Columns:
     """`TEST_COLUMNS`, by the rules for items.
 
@@ -52,9 +53,10 @@ def tested(
         settings: The rules for a class.
         step: The points between one code and the next.
         withheld: Why a table gets no class, by its position.
+        has_rare_scores: The tables with more than two scores that are classed by their delta.
     """
     everyone = ItemTotals(end_to_end([counts[:, :, np.newaxis] for counts in totals]))
-    statistics = item_statistics(stacked(tables), everyone)
+    statistics = item_statistics(stacked(tables), everyone, has_rare_scores)
     shown, group_sizes = private(statistics, COLUMNS), everyone.counts.sum(axis=1)
     columns = shown | {
         "n_reference": group_sizes[0],

@@ -1,6 +1,8 @@
 """Every accepted form of an answer key becomes one text for each item."""
 
+import numbers
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -35,18 +37,24 @@ def _pairs(key: Any, items: Sequence[Hashable]) -> list[tuple[Any, Any]]:
         key = as_pandas(key)
         key = key.tolist() if isinstance(key, pd.Series) else key
     if isinstance(key, pd.DataFrame):
+        columns = [list(map(spelling, column)) for _, column in key.items()]
+        refuse_rules(columns, {spelling(item).casefold() for item in items}, "The key")
         if {"item", "key"} <= set(key.columns):
             return list(zip(key["item"], key["key"], strict=True))
         if len(key) == 1:
             return [(item, column.iloc[0]) for item, column in key.items()]
         if key.shape[1] != 1:
-            raise InputError(f"A key needs the columns item and key, not {list(key.columns)}.")
+            raise InputError(
+                f"A key needs the columns item and key, not {list(key.columns)}. "
+                "A table of scores goes in scoring."
+            )
         column = key.iloc[:, 0]
         key = column.tolist() if isinstance(column.index, pd.RangeIndex) else column
     if isinstance(key, Mapping | pd.Series):
         return list(key.items())
     if isinstance(key, set | frozenset):
         raise InputError("A set has no order. Give the key as a list, or by item.")
+    key = spelling(key) if isinstance(key, numbers.Real) else key
     in_order = _split(key, len(items)) if isinstance(key, str) else one_or_many(key)
     if len(in_order) != len(items):
         raise InputError(
@@ -57,12 +65,34 @@ def _pairs(key: Any, items: Sequence[Hashable]) -> list[tuple[Any, Any]]:
     return list(zip(items, in_order, strict=True))
 
 
+def refuse_rules(columns: Sequence[Sequence[str]], names: set[str], source: str) -> None:
+    """A key lists right answers alone. In scoring rules most items have a row that scores 0 too."""
+    for named in (column for column in columns if not names.isdisjoint(map(str.casefold, column))):
+        for column in columns:
+            forms = defaultdict(set)
+            for name, cell in zip(named, column, strict=True):
+                forms[name.casefold()].add(answer_form(cell))
+            scored = [0 in forms[x] and len(forms[x]) > 1 for x in names & forms.keys()]
+            if 2 * sum(scored) > len(scored):
+                raise InputError(
+                    f"{source} gives scores to wrong answers too, so it is no key. Give it in "
+                    "scoring (--scoring), with the columns item, value and score."
+                )
+
+
 def _split(key: str, items: int) -> list[str]:
-    """BDAC, with or without spaces, or longer answers between commas or spaces."""
-    parts = key.split(",") if "," in key else key.split()
-    if len(parts) == items or "," in key:
-        return parts
-    return re.findall(r"\S(?:\|\S)*", key)
+    return key.split(",") if "," in key else answers_in_text(key, items)
+
+
+def answers_in_text(key: str, items: int) -> list[str]:
+    """BDAC, with or without spaces, or longer answers between spaces.
+
+    What cannot be a string of answers is the one answer that is right on every item, such as 10.
+    """
+    words, letters = key.split(), re.findall(r"\S(?:\|\S)*", key)
+    if len(words) == items:
+        return words
+    return words * items if len(words) == 1 and len(letters) != items else letters
 
 
 def keys_by_item(key: Mapping[str, str] | None, items: Sequence[Hashable]) -> list[str | None]:

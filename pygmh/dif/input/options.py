@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pygmh._base.arrays import Flags, Integers
-from pygmh._base.labels import distinct_values, natural_order
-from pygmh.dif.input.coding import Coder
-from pygmh.dif.input.keys import keys_by_item
-from pygmh.dif.input.raw_answers import as_written
-from pygmh.dif.input.responses import GivenResponses
-from pygmh.dif.input.scoring import Scoring
+from pygmh._base.labels import natural_order, spelling
+from pygmh.dif.input.keys import ALREADY_SCORED
+from pygmh.dif.input.raw_answers import Options, as_written
+from pygmh.dif.input.responses import Encoded
+from pygmh.dif.input.values import ValueTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,26 +23,23 @@ class ChosenOptions:
 
 
 def chosen_options(
-    given: GivenResponses, key: Mapping[str, str], scoring: Scoring
+    encoded: Encoded, table: ValueTable, key: Mapping[str, str]
 ) -> Iterator[ChosenOptions | None]:
     """One for each item, or None where it holds scores."""
-    keys = keys_by_item(key, given.items)
-    coder = Coder(scoring, given.items, keys)
-    for item_key, (people, values) in zip(keys, given.columns(), strict=True):
-        if item_key is None:
+    for item, name in enumerate(table.items):
+        if key[spelling(name)].casefold() == ALREADY_SCORED:
             yield None
             continue
-        positions, distinct = distinct_values(values)
-        options = coder.options(distinct, item_key)
-        label: dict[float | str, str] = {}
-        for index in sorted(options.of_answer, key=lambda index: as_written(distinct[index])):
-            label.setdefault(options.of_answer[index], as_written(distinct[index]))
+        answers = {int(x): table.value(item, x) for x in np.flatnonzero(table.is_scored[item, :-1])}
+        option_of = Options.of(answers, key[spelling(name)]).of_answer
+        first: dict[float | str, int] = {}
+        for place in sorted(answers, key=lambda place: as_written(answers[place])):
+            first.setdefault(option_of[place], place)
+        label = {option: as_written(answers[place]) for option, place in first.items()}
         in_order = sorted(label, key=lambda option: natural_order(label[option].casefold()))
         number = {option: position for position, option in enumerate(in_order)}
-        # The extra entry at the end is the one that the position -1 picks.
-        of_value = np.full(len(distinct) + 1, -1)
-        of_value[list(options.of_answer)] = [number[x] for x in options.of_answer.values()]
-        chosen = np.full(given.people, -1)
-        chosen[slice(None) if people is None else people] = of_value[positions]
-        is_right = np.array([option in options.right for option in in_order], bool)
-        yield ChosenOptions(tuple(label[option] for option in in_order), is_right, chosen)
+        of_place = np.full(table.counts.shape[1], -1)
+        of_place[list(answers)] = [number[option_of[place]] for place in answers]
+        is_right = table.score[item, [first[option] for option in in_order]] > 0
+        labels = tuple(label[option] for option in in_order)
+        yield ChosenOptions(labels, is_right, of_place[encoded.places(item)])

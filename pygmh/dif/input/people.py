@@ -92,6 +92,12 @@ def find_people(
     return People(groups, codes, scores, blocks, left_out, names, index, design)
 
 
+def external_scores(responses: GivenResponses, match: Any, match_codes: Iterable[str]) -> Floats:
+    """Each person's matching score, or NaN."""
+    aligned = _aligned(match, "match", responses.index, responses.people)
+    return _external_scores(aligned, _name(match, "match"), match_codes)
+
+
 def without_small_groups(people: People, is_silent: Flags) -> tuple[People, Flags]:
     """The people without the groups that are too small to keep private, and the groups kept."""
     answering = people.group[~is_silent] if is_silent.any() else people.group

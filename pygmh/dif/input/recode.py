@@ -76,15 +76,11 @@ Recode = Annotated[dict[str, dict[str, float | None]] | None, BeforeValidator(_b
 
 def recodes_by_item(
     recode: Recode, items: Sequence[Hashable], keys: Sequence[str | None]
-) -> list[ScoreOfForm]:
+) -> list[dict[str, float | None]]:
     """Each item's mapping, which is empty if it has none. Its own entries add to every item's."""
     if recode is None:
         return [{}] * len(items)
-    forms = {
-        name: {answer_form(value): score for value, score in mapping.items()}
-        for name, mapping in recode.items()
-    }
-    names = list(map(spelling, items))
+    forms, names = dict(recode), list(map(spelling, items))
     shared = forms.pop(EVERY_ITEM, {})
     # A mapping may cover more items than one run has. But a stray name beside an item that is
     # not covered is a slip.
@@ -98,4 +94,9 @@ def recodes_by_item(
             f"Item {clashes[0]!r} has both a key and a recode. Keep one: for recode to score it, "
             "write 'scored' in its key."
         )
-    return [shared | forms[name] if name in forms else shared for name in names]
+
+    def joined(own: dict[str, float | None]) -> dict[str, float | None]:
+        replaced = set(map(answer_form, own))
+        return {value: x for value, x in shared.items() if answer_form(value) not in replaced} | own
+
+    return [joined(forms[name]) if name in forms else shared for name in names]

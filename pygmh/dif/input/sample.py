@@ -10,10 +10,14 @@ import numpy as np
 from pygmh._base.arrays import Flags, Floats, Integers, compact
 from pygmh._base.errors import InputError
 from pygmh._base.labels import positions_of, spelling
-from pygmh.dif.input.match_codes import refuse_codes_in_match
+from pygmh.dif.classes import has_rare_scores
+from pygmh.dif.input.doubts.findings import Finding, Kind, Remedy, refusal
+from pygmh.dif.input.doubts.match_codes import codes_in_match
+from pygmh.dif.input.options import ChosenOptions, chosen_options
 from pygmh.dif.input.people import People, find_people, without_small_groups
 from pygmh.dif.input.responses import GivenResponses
 from pygmh.dif.input.scored import ScoredItems, score_items
+from pygmh.dif.input.values import UNKNOWN
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.booklets import COMMON_PATTERN, Blocks, blocks_by_blanks
 from pygmh.dif.tabulate.item_tables import ItemTotals, Matching
@@ -24,6 +28,8 @@ from pygmh.dif.weighted.screening import WeightedScreening
 from pygmh.survey.design import SamplingDesign, part_of
 
 _MOST_SCATTERED_SHARE = 0.25
+_SHARE_OF_A_COMMON_START = 0.7
+"""Booklets also leave blanks at the end, but they do not all begin with the same items."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,8 @@ class Sample:
     settings: Settings
     in_matching_score: Flags
     """The items that the settings allow there."""
+    options: Sequence[ChosenOptions | None] = ()
+    """For each item, if they were asked for."""
 
     @cached_property
     def by_name(self) -> Integers:
@@ -96,11 +104,12 @@ class Sample:
         )
         # One small group would leave the test over all groups without a single thick level.
         thick = settings.thick if len(groups) == 2 else None
-        screening = Screening(responses, matcher, totals, thick)
+        rare = has_rare_scores(totals, self.scored.declared)
+        screening = Screening(responses, matcher, totals, thick, rare)
         if people.design is not None:
             design = part_of(people.design, chosen)
             screening = WeightedScreening(
-                responses, matcher, totals, thick, design=design, group=group
+                responses, matcher, totals, thick, rare, design=design, group=group
             )
         return Compared(chosen, screening, anchors, blocks, names)
 
@@ -115,21 +124,41 @@ def check_sample(
     by: Any,
     settings: Settings,
     design: SamplingDesign | None = None,
+    scoring: Any = None,
+    *,
+    with_options: bool = False,
 ) -> Sample:
     settings = settings.resolved(has_match=match is not None)
     given = GivenResponses.of(responses)
     people = find_people(given, group, reference, focal, match, by, settings.match_codes, design)
-    in_matching_score = _matching_items(given.items, settings, has_match=match is not None)
-    scored = score_items(given, key, people, in_matching_score, settings)
-    refuse_codes_in_match(people, scored, settings.match_codes)
+    matching = matching_items(given.items, settings, has_match=match is not None)
+    scored, reading = score_items(
+        given, key, scoring, people.group, people.match, matching, settings, by=people.by
+    )
+    findings = list(reading.findings)
+    if people.match is not None:
+        scores = np.where(people.group >= 0, people.match, np.nan)
+        findings += codes_in_match(scores, people.names["match"], scored, settings.match_codes)
+    if (scored.table.kind == UNKNOWN)[scored.table.counts > 0].any():
+        raise refusal(findings, scored.table)  # Who has which blanks is not yet known.
     people, kept = without_small_groups(people, scored.responses.answered_nothing())
-    scored = replace(scored, totals=scored.totals[kept])
-    sample = Sample(given.items, scored, people, settings, in_matching_score)
-    _refuse_scattered_blanks(sample)
+    sample = Sample(
+        given.items, replace(scored, totals=scored.totals[kept]), people, settings, matching
+    )
+    if (scattered := _scattered_blanks(sample)) is not None:
+        # The routing of an adaptive test can make items seem to run against it.
+        is_sparse = 2 * sample.scored.totals.sum() < given.people * len(given.items)
+        findings = [scattered, *(x for x in findings if not is_sparse or x.kind is Kind.OPTIONS)]
+    if findings:
+        raise refusal(findings, scored.table)
+    if with_options and scored.key is not None:
+        return replace(
+            sample, options=list(chosen_options(reading.encoded, scored.table, scored.key))
+        )
     return sample
 
 
-def _matching_items(items: Sequence[Hashable], settings: Settings, has_match: bool) -> Flags:
+def matching_items(items: Sequence[Hashable], settings: Settings, has_match: bool) -> Flags:
     matching = np.full(len(items), not has_match and settings.anchor is None)
     if settings.anchor:
         matching[positions_of(settings.anchor, items, "anchor", "the items")] = True
@@ -147,21 +176,38 @@ def _matching_items(items: Sequence[Hashable], settings: Settings, has_match: bo
     return matching
 
 
-def _refuse_scattered_blanks(sample: Sample) -> None:
-    blocks = sample.everyone.blocks
+def _scattered_blanks(sample: Sample) -> Finding | None:
+    blocks, settings = sample.everyone.blocks, sample.settings
     share = blocks.scattered / len(blocks.block)
     if share <= _MOST_SCATTERED_SHARE:
-        return
-    few_blanks, others = "", ""
-    if sample.settings.preset:
-        others = " Each of these replaces the preset."
-    if sample.settings.missing == "separate":
-        few_blanks = f"If most have only a few blanks, use {sample.settings.way_to_prorate}. "
-    raise InputError(
+        return None
+    remedies = [
+        Remedy(
+            "If each person saw a random part of the items, or skipped some by chance, use",
+            "missing",
+            ("bank",),
+        ),
+        Remedy(
+            "If the items were chosen to suit each person, give the ability estimate in", "match"
+        ),
+        Remedy(
+            "Only if everyone was given every item, and a blank is a wrong answer, use",
+            "missing",
+            ("zero",),
+        ),
+    ]
+    if settings.missing == "separate":
+        remedies.insert(0, Remedy(f"If most have only a few blanks, use {settings.way_to_prorate}"))
+    answered = sample.scored.responses.answered_by(np.flatnonzero(sample.everyone.chosen)[:1000])
+    is_reached = np.logical_or.accumulate(answered[:, ::-1], axis=1)
+    is_start_common = answered[:, : len(sample.items) // 5 + 1].mean() > _SHARE_OF_A_COMMON_START
+    if is_start_common and 3 * np.sum(~is_reached) > np.sum(~answered):
+        words = "Many blanks are at the end. If people ran out of time there, use"
+        remedies.insert(0, Remedy(words, "missing", ("timed",)))
+    if settings.preset:
+        remedies.append(Remedy("Each of these replaces the preset"))
+    evidence = (
         f"The blanks are too scattered to match on: {share:.0%} of the people have a pattern of "
-        f"blanks that fewer than {COMMON_PATTERN} people share. {few_blanks}If each person saw a "
-        "random part of the items, or skipped some by chance, use missing='bank' (--missing bank). "
-        "If the items were chosen to suit each person, give the ability estimate in match "
-        "(--match COL). Only if everyone was given every item, and a blank is a wrong answer, use "
-        f"missing='zero' (--missing zero).{others}"
+        f"blanks that fewer than {COMMON_PATTERN} people share"
     )
+    return Finding(Kind.BLANKS, (), evidence, tuple(remedies))

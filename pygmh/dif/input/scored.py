@@ -1,20 +1,32 @@
-"""The items' checked scores."""
+"""From the given values, through one table of meanings, to the items' scores."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pygmh._base.arrays import Flags, Integers
+from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.labels import positions_of, spelling
-from pygmh.dif.input.accidents.checks import Checks
-from pygmh.dif.input.accidents.evidence import Evidence
-from pygmh.dif.input.coding import BLANK, OMITTED, Coder, FinerStepError
-from pygmh.dif.input.keys import key_by_name, keys_by_item
-from pygmh.dif.input.people import People
-from pygmh.dif.input.responses import GivenResponses, Responses
+from pygmh.dif.input.coding import BLANK, NOT_REACHED, OMITTED, Codes
+from pygmh.dif.input.doubts.cells import doubtful_values
+from pygmh.dif.input.doubts.evidence import Evidence
+from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind
+from pygmh.dif.input.doubts.scores import Questions
+from pygmh.dif.input.keys import ALREADY_SCORED, key_by_name
+from pygmh.dif.input.raw_answers import OR
+from pygmh.dif.input.responses import Encoded, GivenResponses, Responses, translated
+from pygmh.dif.input.rules import EMPTY, NoScore, ScoringRules, rules_by_item
+from pygmh.dif.input.values import ValueTable
 from pygmh.dif.settings import Settings
-from pygmh.dif.tabulate.sparse import SparseResponses
+
+AGAINST_THE_TEST = "its scores run against the test: correct its scoring, or list it in as_is"
+"""The note of an item that gets no class."""
+
+_FILLING_RULES = ("zero", "timed")
+_ANSWERS_THAT_CLEAR, _ANSWERS_JUDGED = 500, 5_000
+"""For each item. Most tests are cleared by the first few people, which keeps the checks cheap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,90 +35,166 @@ class ScoredItems:
     """In codes from 0 up. A code stands for the score `lowest + step * code`."""
     totals: Integers
     """Indexed `[group, code, item]`."""
+    table: ValueTable
+    """Values in doubt have no meaning in it."""
     key: dict[str, str] | None
-    lowest: float = 0
-    step: float = 1
-    withheld: dict[int, str] = field(default_factory=dict)
+    """Also that of a scoring file's right-or-wrong items."""
+    scoring: ScoringRules | None
+    lowest: float
+    step: float
+    declared: Flags
+    """The items whose scores the user has vouched for, however rare they are."""
+    withheld: dict[int, str]
     """Why an item gets no class, by its position."""
-    zeroed_field_test: dict[str, float] = field(default_factory=dict)
-    """For each field-test item, the share of people whose blank `missing="zero"` scored 0."""
+    zeroed_field_test: dict[str, float]
+    """For each field-test item, the share of people whose blank was taken as an answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How the values were read, and what is in doubt."""
+
+    encoded: Encoded
+    table: ValueTable
+    turned: Codes
+    findings: list[Finding]
 
 
 def score_items(
-    given: GivenResponses, key: Any, people: People, in_matching_score: Flags, settings: Settings
-) -> ScoredItems:
-    """Read the values, check the scores as people gave them, and then reverse and fill in."""
-    answers = key_by_name(key, given.items)
-    coder, as_given = _coded(given, keys_by_item(answers, given.items), settings)
-    is_reversed = np.zeros(len(given.items), bool)
-    if settings.reverse:
-        is_reversed[positions_of(settings.reverse, given.items, "reverse item", "the items")] = True
+    given: GivenResponses,
+    key: Any,
+    scoring: Any,
+    group: Integers,
+    match: Floats | None,
+    matching: Flags,
+    settings: Settings,
+    *,
+    by: Integers | None = None,
+    blanks: Mapping[str, Sequence[str]] | None = None,
+) -> tuple[ScoredItems, Reading]:
+    """Give each value its meaning, question the scores as given, and then reverse and fill in.
 
-    # Cell 0 takes the people left out, whose responses are still checked.
-    cells = (people.group.astype(np.intp) + 1, len(people.groups) + 1)
-    histogram = as_given.histogram(*cells)
-    evidence = Evidence(as_given, histogram.sum(axis=1), given.people, is_reversed)
-    responses = _with_zeros(_turned(evidence), coder.code_of(0), settings)
-    if responses is not as_given:
-        histogram = responses.histogram(*cells)
-    zeroed = histogram.sum(axis=(0, 1)) - evidence.answers
-    withheld = Checks(evidence, coder, settings).run(in_matching_score, people.match, zeroed)
-    totals = np.swapaxes(histogram[:, 1:], 0, 1).astype(np.intp)
-    blanks = _zeroed_field_test(given, as_given, people, settings)
-    return ScoredItems(responses, totals, answers, coder.lowest, coder.step, withheld, blanks)
+    `group` is -1 for the people who are left out, whose responses are still checked. `blanks` has
+    the codes that an item's file declares missing, if the reader has kept them.
+    """
+    items, answers = given.items, key_by_name(key, given.items)
+    file = None if scoring is None else ScoringRules.of(scoring)
+    rules = rules_by_item(items, answers, file, settings, blanks or {})
+    scores_blanks = any(x.table.get(EMPTY, NoScore.BLANK) != NoScore.BLANK for x in set(rules))
+    may_be_sparse = not scores_blanks and settings.missing not in _FILLING_RULES
+    cells = group.astype(np.intp) + 1, int(group.max()) + 2
+    encoded = given.encoded(may_be_sparse, cells)
+    table = ValueTable.of(items, encoded, rules, settings.lowest)
+
+    as_is = _listed(settings.as_is, items, "as_is item")
+    findings = doubtful_values(table, settings, as_is)
+    for finding in findings:
+        if finding.cells is not None and finding.kind is not Kind.KEY:
+            table = table.without(finding.cells)
+    responses = as_given = encoded.coded(table.codes)
+    is_reversed = _listed(settings.reverse, items, "reverse item")
+    questions = _questions(
+        as_given, given.people, table, settings, ~as_is, matching, is_reversed, match
+    )
+    against = np.zeros_like(as_is) if questions is None else questions.against
+    if questions is not None and file is None:
+        findings, against = _together(findings, list(questions.findings())), against & ~matching
+
+    turned = table.turned(is_reversed)
+    has_omissions = (table.codes[table.counts > 0] < BLANK).any()
+    if is_reversed.any() or has_omissions or settings.missing in _FILLING_RULES:
+        floors = table.floors(turned, settings.min_score)
+        responses = _filled_in(as_given, turned, floors, settings.missing, by)
+    histogram = encoded.histogram if responses is encoded.matrix else responses.histogram(*cells)
+    automatic = [file is not None and file.name_of(spelling(x)) in file.automatic for x in items]
+    scored = ScoredItems(
+        responses,
+        np.swapaxes(histogram[:, 1:], 0, 1).astype(np.intp),
+        table,
+        answers if file is None else _key_in(table),
+        file,
+        table.lowest,
+        table.step,
+        (table.is_declared & ~np.array(automatic)) | as_is,
+        dict.fromkeys(np.flatnonzero(against).tolist(), AGAINST_THE_TEST),
+        _zeroed_field_test(items, as_given, group, settings),
+    )
+    return scored, Reading(encoded, table, turned, findings)
+
+
+def _listed(names: Sequence[str] | None, items: Sequence[Hashable], role: str) -> Flags:
+    is_listed = np.zeros(len(items), bool)
+    if names:
+        is_listed[positions_of(names, items, role, "the items")] = True
+    return is_listed
+
+
+def _questions(
+    responses: Responses, people: int, table: ValueTable, settings: Settings, *about: Any
+) -> Questions | None:
+    """None where a few people are enough to show that nothing is amiss."""
+    judged, matching, is_reversed, match = about
+    given, signs = int(table.counts[table.is_scored].sum()), np.where(is_reversed, -1, 1)
+
+    def of(answers: int) -> Questions:
+        evidence = Evidence.of(responses, people, given, answers)
+        return Questions(evidence, table, settings, judged, matching, signs, match)
+
+    has_two_scores = len(np.unique(table.codes[table.is_scored])) <= 2
+    is_clear = not given or (has_two_scores and of(_ANSWERS_THAT_CLEAR).is_clear)
+    return None if is_clear else of(_ANSWERS_JUDGED)
+
+
+def _together(of_values: list[Finding], of_scores: list[Finding]) -> list[Finding]:
+    """Where options stand beside codes, only a scoring file says all that is needed."""
+    kinds = {finding.kind for finding in (*of_values, *of_scores)}
+    if Kind.KEY in {finding.kind for finding in of_values} or Kind.WORDS in kinds:
+        # Most of the test has no scores yet, so the rest of it is no evidence of direction.
+        of_scores = [x for x in of_scores if x.kind in (Kind.NO_ITEM, Kind.OPTIONS)]
+    found = [*of_values, *of_scores]
+    if Kind.OPTIONS in kinds and kinds & {Kind.CREDIT_CODES, Kind.CODE}:
+        return [x if x.kind is Kind.NO_ITEM else replace(x, remedies=(SCORING,)) for x in found]
+    return found
+
+
+def _filled_in(
+    responses: Responses, turned: Codes, floors: Codes, missing: str, by: Integers | None
+) -> Responses:
+    """An omission gets its item's lowest score, on a reversed item too."""
+    table = turned.copy()
+    table[:, OMITTED] = floors
+    if missing in _FILLING_RULES:
+        table[:, BLANK] = floors
+    filled = translated(responses, table)
+    if missing == "timed":
+        is_reached = (responses.codes >= 0) | (responses.codes == OMITTED)
+        is_reached = np.logical_or.accumulate(is_reached[:, ::-1], axis=1)[:, ::-1]
+        filled.codes[~is_reached] = NOT_REACHED
+    if missing in _FILLING_RULES and by is not None:
+        # An item that nobody with some form answered was not on that form.
+        is_answered = pd.DataFrame(responses.codes != BLANK).groupby(by).transform("any")
+        filled.codes[~is_answered.to_numpy()] = BLANK
+    has_gaps = floors.any() and (filled.codes == NOT_REACHED).any()
+    highest = max(int(filled.codes.max(initial=0)), int(floors.max()) if has_gaps else 0)
+    return replace(filled, highest=highest, floors=floors if has_gaps else None)
+
+
+def _key_in(table: ValueTable) -> dict[str, str] | None:
+    """The right answers of the items that a scoring file marks 0 or 1."""
+    key = {}
+    for item, rules in zip(table.items, table.rules, strict=True):
+        scored = {value: x for value, x in rules.table.items() if isinstance(x, float) and value}
+        has_options = rules.scores == {0, 1} and len(scored) > 2
+        right = OR.join(value for value, score in scored.items() if score)
+        key[spelling(item)] = right if has_options else ALREADY_SCORED
+    return key if set(key.values()) != {ALREADY_SCORED} else None
 
 
 def _zeroed_field_test(
-    given: GivenResponses, as_given: Responses, people: People, settings: Settings
+    items: Sequence[Hashable], as_given: Responses, group: Integers, settings: Settings
 ) -> dict[str, float]:
-    if settings.missing != "zero" or not settings.field_test:
+    if settings.missing not in _FILLING_RULES or not settings.field_test:
         return {}
-    items = positions_of(settings.field_test, given.items, "field-test item", "the items")
-    is_blank = as_given.codes[:, items][people.group >= 0] == BLANK
-    return dict(zip((spelling(given.items[x]) for x in items), is_blank.mean(axis=0), strict=True))
-
-
-def _coded(
-    given: GivenResponses, keys: list[str | None], settings: Settings, step: float = 1
-) -> tuple[Coder, Responses]:
-    coder = Coder(settings, given.items, keys, step)
-    try:
-        return coder, given.coded(coder, may_be_sparse=settings.missing != "zero")
-    except FinerStepError:
-        pass
-    return _coded(given, keys, settings, step / 2)
-
-
-def _turned(evidence: Evidence) -> Responses:
-    """A reversed item's lowest and highest score change places.
-
-    Where most items share one scale, its ends are used, even if nobody chose one on this item.
-    """
-    responses, is_reversed = evidence.responses, evidence.is_reversed
-    if not is_reversed.any():
-        return responses
-    occurs, is_answered = evidence.counts > 0, evidence.answers > 0
-    low, high = occurs.argmax(axis=0), responses.highest - occurs[::-1].argmax(axis=0)
-    ends, bottom = low + high, low.min(where=is_answered, initial=responses.highest)
-    if 2 * np.sum(is_answered & (low == bottom) & (high == responses.highest)) > is_answered.sum():
-        ends[evidence.categories > 2] = bottom + responses.highest
-    if isinstance(responses, SparseResponses):
-        is_reversed, ends = is_reversed[responses.item], ends[responses.item]
-    codes = responses.codes
-    # The sum of the ends may overflow a byte, but the difference wraps back into it.
-    turned = np.where(is_reversed & (codes >= 0), ends.astype(np.int8) - codes, codes)
-    return replace(responses, codes=turned)
-
-
-def _with_zeros(responses: Responses, zero: int, settings: Settings) -> Responses:
-    """What scores 0 by the user's rule does so on a reversed item too."""
-    if not (settings.omitted or settings.missing == "zero"):
-        return responses
-    codes = responses.codes
-    is_zero = codes == OMITTED
-    if settings.missing == "zero":
-        is_zero |= codes == BLANK
-    if not is_zero.any():
-        return responses
-    codes = codes + is_zero * (zero - codes)
-    return replace(responses, codes=codes, highest=max(responses.highest, zero))
+    studied = positions_of(settings.field_test, items, "field-test item", "the items")
+    is_blank = as_given.codes[:, studied][group >= 0] == BLANK
+    return dict(zip((spelling(items[x]) for x in studied), is_blank.mean(axis=0), strict=True))

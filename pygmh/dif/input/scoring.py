@@ -15,9 +15,13 @@ from pygmh.dif.input.recode import Recode
 
 class Scoring(Schema):
     missing_codes: CodeList = option((), "Values that mean a blank, such as 7,9.", "CODES")
-    omitted: CodeList = option((), "Values that score 0.", "CODES")
+    omitted: CodeList = option(
+        (), "Values that get the item's lowest score, which is usually 0.", "CODES"
+    )
     not_reached: CodeList = option(
-        (), "Values that count 0 in the matching score and stay out of the item's table.", "CODES"
+        (),
+        "Values that count as omitted in the matching score, and stay out of the item's table.",
+        "CODES",
     )
     max_score: int | None = option(
         None,
@@ -69,11 +73,6 @@ class Scoring(Schema):
             raise ValueError(f"min_score must be below max_score, not {low} and {high}.")
         if outside := [score for score in self.recoded_scores if not low <= score <= high]:
             raise ValueError(f"recode gives the score {min(outside):g}, outside {low} to {high}.")
-        if self.not_reached and self.lowest < 0:
-            raise ValueError(
-                "not_reached needs a scale that starts at 0. List those codes in missing_codes, "
-                "or in omitted to score them 0."
-            )
         return self
 
     @property

@@ -46,6 +46,8 @@ def blocks_by_blanks(
             _proration(everyone, np.zeros_like(everyone), items[np.newaxis], totals, is_bank=True),
         )
     is_rare = np.bincount(pattern) < COMMON_PATTERN
+    if missing in ("zero", "timed"):  # The only blanks left are items that a form lacks.
+        return Blocks(pattern)
     if missing == "separate":
         return Blocks(pattern, scattered=int((has_blanks & is_rare[pattern]).sum()))
 

@@ -1,7 +1,7 @@
 """Responses held as a people x items matrix, and tabulated through one histogram."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import scipy
 from numpy.typing import NDArray
 
 from pygmh._base.arrays import Flags, Integers, compact
-from pygmh.dif.input.coding import BLANK, Codes
+from pygmh.dif.input.coding import BLANK, NOT_REACHED, Codes
 from pygmh.dif.tabulate.item_tables import ItemTables, Matching, enforce_cells
 
 # Small enough to stay in the processor's cache, and for 16-bit counts.
@@ -28,6 +28,8 @@ def runs_of_people(people: int, items: int) -> Iterator[slice]:
 class DenseResponses:
     codes: Codes
     highest: int
+    floors: Codes | None = None
+    """What an item that was not reached counts in a sum, if that is not 0 for every item."""
 
     @cached_property
     def _has_gaps(self) -> bool:
@@ -40,7 +42,7 @@ class DenseResponses:
         return np.asarray(self.codes.max(axis=0, initial=0))
 
     def of(self, people: Flags) -> "DenseResponses":
-        return self if people.all() else DenseResponses(self.codes[people], self.highest)
+        return self if people.all() else replace(self, codes=self.codes[people])
 
     def answered_nothing(self) -> Flags:
         if not self._has_gaps:
@@ -89,14 +91,17 @@ class DenseResponses:
 
     def weighted_sum(self, weights: Integers) -> Integers:
         """Each person's sum of scores, with a weight for each item."""
-        codes, items = self.codes, np.flatnonzero(weights)
+        codes, floors, items = self.codes, self.floors, np.flatnonzero(weights)
         if len(items) * 8 < len(weights):
             codes, weights = codes[:, items], weights[items]
+            floors = None if floors is None else floors[items]
         # Sums of small whole numbers are exact in 32-bit floats, which multiply fastest.
         factors = weights.astype(np.float32)
         sums = np.empty(len(codes), np.intp)
         for run in runs_of_people(len(codes), max(len(weights), 1)):
             scores = codes[run] * (codes[run] > 0) if self._has_gaps else codes[run]
+            if floors is not None:
+                scores = np.where(codes[run] == NOT_REACHED, floors, scores)
             sums[run] = scores.astype(np.float32) @ factors
         return sums
 

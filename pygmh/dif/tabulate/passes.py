@@ -55,6 +55,8 @@ class Screening:
     matcher: Matcher
     totals: ItemTotals
     thick: int | None = None
+    has_rare_scores: Flags | None = None
+    """The items that are classed as if they had two scores, although a few people have another."""
 
     def tabulate(self, anchors: Flags, wanted: Flags | None = None) -> Pass:
         wanted = np.ones_like(anchors) if wanted is None else wanted
@@ -83,7 +85,10 @@ class Screening:
         totals = self.totals
         if not step.tabulated.all():
             totals = ItemTotals(totals.counts[:, :, step.tabulated])
-        return item_statistics(step.tables.stack(), totals)
+        rare = self.has_rare_scores
+        return item_statistics(
+            step.tables.stack(), totals, None if rare is None else rare[step.tabulated]
+        )
 
     def whole(self, step: Pass) -> Pass:
         """The same pass with every item's table."""

@@ -26,6 +26,7 @@ class SparseResponses:
     people: int
     items: int
     highest: int
+    floors: Codes | None = None
 
     @classmethod
     def from_items(
@@ -60,6 +61,7 @@ class SparseResponses:
             int(people.sum()),
             self.items,
             self.highest,
+            self.floors,
         )
 
     def answered_nothing(self) -> Flags:
@@ -93,7 +95,10 @@ class SparseResponses:
 
     def weighted_sum(self, weights: Integers) -> Integers:
         given = self._responses_to(weights != 0)
-        terms = np.maximum(self.codes[given], 0) * weights[self.item[given]]
+        floors = 0 if self.floors is None else self.floors[self.item[given]]
+        terms = (
+            np.where(self.codes[given] < 0, floors, self.codes[given]) * weights[self.item[given]]
+        )
         return np.bincount(self.person[given], terms, minlength=self.people).astype(np.intp)
 
     def histogram(self, cell_of_person: Integers, cells: int) -> Integers:

@@ -18,7 +18,7 @@ from pygmh.verify.followup.history import copy_problems
 from pygmh.verify.followup.options import NO_ANSWER, OTHER_ANSWERS
 from pygmh.verify.followup.tables import Followup
 from pygmh.verify.replay import StoredComparison
-from pygmh.verify.second.decisions import Rules
+from pygmh.verify.second.cells import NoAnswer, meanings
 from pygmh.verify.second.recount import Placed, Recount
 from pygmh.verify.second.scores import Answers
 from pygmh.verify.second.statistics import Whole
@@ -31,6 +31,7 @@ def followup_problems(
     recount: Recount,
     answers: Iterable["pd.Series[Any]"],
     weights: Whole | None,
+    key: Mapping[str, str] | None,
 ) -> Iterator[str]:
     """`answers` has each item's cells as the file wrote them, indexed by the person's position."""
     if len(stored.groups) > 2 or stored.analysis.source_is_assumed:
@@ -54,8 +55,11 @@ def followup_problems(
     cells = list(answers) if keyed else []
     placings = recount.placed(stored.out[-1], keyed)
     for item, options, placed in zip(keyed, counts.options, placings, strict=True):
-        if not _are_options(options, cells[item], placed, recount.group, stored.rules):
-            yield f"{stored.name}: the data give other options for {stored.analysis.items[item]}"
+        name, values = stored.analysis.items[item], list(cells[item].dropna().unique())
+        said = zip(values, meanings(name, values, (key or {}).get(name), stored.rules), strict=True)
+        codes = {answer_form(value) for value, meaning in said if isinstance(meaning, NoAnswer)}
+        if not _are_options(options, cells[item], placed, recount.group, codes):
+            yield f"{stored.name}: the data give other options for {name}"
 
 
 def check_copies(
@@ -121,9 +125,12 @@ def _is_bundle(bundle: StoredBundle, items: list[int], recount: Recount, out: se
 
 
 def _are_options(
-    stored: StoredOptions, answers: "pd.Series[Any]", placed: Placed, group: Whole, rules: Rules
+    stored: StoredOptions,
+    answers: "pd.Series[Any]",
+    placed: Placed,
+    group: Whole,
+    codes: set[float | str],
 ) -> bool:
-    codes = {answer_form(code) for code in (*rules["omitted"], *rules["missing_codes"])}
     # A cell is the option that it spells, or else the one that it reads as.
     spelt = {option: column for column, option in enumerate(stored.options)}
     read = {answer_form(option): column for option, column in spelt.items()}

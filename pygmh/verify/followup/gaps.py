@@ -47,12 +47,12 @@ def recounted_moments(recount: Recount, items: Collection[int], weights: Whole) 
     """Each group's moments of the score on these items, unless it has under 10 people."""
     excess, points = np.zeros((2, len(recount.group)))
     for item in items:
-        _, people, scores = recount.items[item]
+        _, people, scores, floor = recount.items[item]
         is_compared = recount.group[people] >= 0
         people, scores = people[is_compared], scores[is_compared].astype(int)
-        given = scores >= 0  # An item that was not reached counts as 0, but sets no mean.
+        given = scores >= 0  # An item that was not reached counts as lowest, but sets no mean.
         mean = weights[people[given]] @ scores[given] / weights[people[given]].sum()
-        excess[people] += np.maximum(scores, 0) - mean
+        excess[people] += np.where(given, scores, floor) - mean
         points[people] += scores[given].max() - scores[given].min()
     frame = pd.DataFrame({"group": recount.group, "weight": weights, "excess": excess})
     frame = frame[points > 0].assign(score=lambda x: x["excess"] / points[points > 0])

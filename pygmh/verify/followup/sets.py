@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,7 +34,10 @@ def pooled_rows(found: Sequence[OnForm], rules: decisions.Rules) -> Iterator[Row
     for on in found:
         by_focal.setdefault(on.row["focal"], {}).setdefault(on.row["item"], []).append(on)
     for items in by_focal.values():
-        yield from _with_adjusted([_pooled(forms, rules, lowest, step) for forms in items.values()])
+        held = [_Pooled.of(forms, rules, lowest, step) for forms in items.values()]
+        rare = decisions.with_rare_scores([each.by_form.sum(axis=0) for each in held], rules)
+        rows = [_pooled(each, item in rare, rules, lowest, step) for item, each in enumerate(held)]
+        yield from _with_adjusted(rows)
 
 
 def bundle_rows(
@@ -46,26 +49,42 @@ def bundle_rows(
         items, totals = members[bundle.name], np.array(bundle.totals)
         table = np.array(bundle.table, int).reshape(-1, *totals.shape)
         has_class = not any(item + 1 in analysis.withheld for item in items)
-        row = _tested(table, totals, stored.rules, analysis.step, has_class)
+        row = _tested(table, totals, stored.rules, analysis.step, has_class, False)
         rows.append({"bundle": bundle.name, "items": len(items)} | row)
     return _with_adjusted(rows)
 
 
-def _pooled(forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step: Fraction) -> Row:
-    tables, totals, included = [], [], []
-    for on in forms:
-        strata, answered = on.stored.table(-1, on.item), on.stored.totals[on.item][np.newaxis]
-        matched = strata[np.all(strata.any(axis=2), axis=1)].sum(axis=(0, 2))
-        if matched.min() < decisions.privacy_floor(rules):
-            strata, answered = strata[:0], answered[:0]
-        else:
-            included.append(on.row)
-        tables.append((on.stored.analysis, strata))
-        totals.append((on.stored.analysis, answered))
-    table, by_form = (_on_one_scale(parts, lowest, step) for parts in (tables, totals))
+class _Pooled(NamedTuple):
+    forms: list[OnForm]
+    included: list[Row]
+    table: Table
+    by_form: Table
+
+    @classmethod
+    def of(
+        cls, forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step: Fraction
+    ) -> Self:
+        tables, totals, included = [], [], []
+        for on in forms:
+            strata, answered = on.stored.table(-1, on.item), on.stored.totals[on.item][np.newaxis]
+            matched = strata[np.all(strata.any(axis=2), axis=1)].sum(axis=(0, 2))
+            if matched.min() < decisions.privacy_floor(rules):
+                strata, answered = strata[:0], answered[:0]
+            else:
+                included.append(on.row)
+            tables.append((on.stored.analysis, strata))
+            totals.append((on.stored.analysis, answered))
+        return cls(forms, included, *(_on_one_scale(x, lowest, step) for x in (tables, totals)))
+
+
+def _pooled(
+    item: _Pooled, is_rare: bool, rules: decisions.Rules, lowest: Fraction, step: Fraction
+) -> Row:
+    forms, included, table, by_form = item
+    is_rare &= not any(on.item + 1 in on.stored.analysis.declared for on in forms)
     everyone = by_form.sum(axis=0)
     with_two_scores = sum(x.sum() for x in by_form if np.count_nonzero(x.sum(axis=0)) == 2)
-    has_one_rule = np.count_nonzero(everyone.sum(axis=0)) <= 2 or with_two_scores < 50
+    has_one_rule = np.count_nonzero(everyone.sum(axis=0)) <= 2 or is_rare or with_two_scores < 50
     is_withheld = any(on.item + 1 in on.stored.analysis.withheld for on in forms)
     means = {}
     for group, name in enumerate(("mean_reference", "mean_focal")):
@@ -78,7 +97,7 @@ def _pooled(forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step:
     return {
         **{name: forms[0].row[name] for name in ("item", "group", "reference", "focal")},
         "forms": sum(bool(counts.any()) for counts in by_form),
-        **_tested(table, everyone, rules, float(step), has_one_rule and not is_withheld),
+        **_tested(table, everyone, rules, float(step), has_one_rule and not is_withheld, is_rare),
         **means,
         **_between_forms([on.row for on in forms]),
         "caution": UNCHECKED,
@@ -112,9 +131,14 @@ def _between_forms(rows: list[Row]) -> Row:
 
 
 def _tested(
-    table: Table, totals: Stratum, rules: decisions.Rules, step: float, has_class: bool
+    table: Table,
+    totals: Stratum,
+    rules: decisions.Rules,
+    step: float,
+    has_class: bool,
+    has_rare_scores: bool,
 ) -> Row:
-    row = screening_row(table, totals)
+    row = screening_row(table, totals) | {"has_rare_scores": has_rare_scores}
     if decisions.fewest_matched(row) < decisions.privacy_floor(rules):
         row = decisions.without_statistics(row)
     row["smd"], row["smd_se"] = step * row["smd"], step * row["smd_se"]

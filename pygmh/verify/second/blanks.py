@@ -39,7 +39,7 @@ class Blanks:
         current = [(k, x) for k, (item, x) in enumerate(self._anchors.items()) if item not in out]
         sums = np.zeros(len(self._group), int)
         for _, item in current:
-            sums[item.people] += item.scores.clip(min=0)
+            sums[item.people] += item.counted
         if not self._is_estimated.any():
             return sums
 

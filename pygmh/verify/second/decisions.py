@@ -10,7 +10,7 @@ from pygmh.verify.second.statistics import Row, Stratum
 Rules: TypeAlias = Mapping[str, Any]
 """A run's settings by name, and under `version` that of its record unless it is the latest."""
 
-WORKING_COLUMNS = ("matched_reference", "matched_focal", "effect_size_se")
+WORKING_COLUMNS = ("matched_reference", "matched_focal", "effect_size_se", "has_rare_scores")
 """What the rules read in a row, and no results show."""
 
 
@@ -33,10 +33,25 @@ def without_statistics(row: Row) -> Row:
     return row | undefined | {name: 0 for name in row if name.split("_")[0] == "df"}
 
 
+def with_rare_scores(totals: Sequence[Stratum], rules: Rules) -> set[int]:
+    """The items with more than two scores, of which nearly everyone has one of two."""
+    people = [sorted(filter(None, counts.sum(axis=0).tolist())) for counts in totals]
+    with_more = [item for item, counts in enumerate(people) if len(counts) > 2]
+    is_rating_scale = len(with_more) >= 0.75 * sum(len(counts) > 1 for counts in people)
+    if rules.get("version", 3) < 3 or is_rating_scale:
+        return set()
+    others = {item: sum(people[item][:-2]) for item in with_more}
+    return {item for item, few in others.items() if few <= 5 or 9 * few**2 <= sum(people[item])}
+
+
+def _goes_by_delta(row: Row) -> bool:
+    return bool(row["categories"] == 2 or row.get("has_rare_scores"))
+
+
 def dif_class(row: Row, rules: Rules) -> str:
     if not _has_class(row, rules):
         return ""
-    if row["categories"] == 2:
+    if _goes_by_delta(row):
         (small, large), effect, letters = rules["delta_thresholds"], row["delta"], ("A", "B", "C")
         is_small = abs(effect) < small
         margin = _quantile(1 - rules["alpha"]) * row["delta_se"]
@@ -148,7 +163,7 @@ def _has_class(row: Row, rules: Rules) -> bool:
 
 
 def _is_notable(row: Row) -> bool:
-    if row["categories"] == 2:
+    if _goes_by_delta(row):
         return bool(abs(row["delta"]) >= 0.5)
     return bool(abs(row["effect_size"]) >= 0.085)
 

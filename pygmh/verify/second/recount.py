@@ -88,7 +88,7 @@ class Recount:
             yield Placed(people, strata, scores)
 
     def _responses(self, item: int) -> tuple[Whole, Whole]:
-        _, people, scores = self.items[item]
+        _, people, scores, _ = self.items[item]
         counts = (self.group[people] >= 0) & (scores != NOT_REACHED)
         return people[counts], scores[counts].astype(int)
 

@@ -38,7 +38,7 @@ class WeightedComparison(StoredComparison):
         quantile = t_quantile(self.analysis.settings.alpha, self.units.df)
         return {**super().rules, "interval_quantile": quantile}
 
-    def screening(self, step: int, item: int) -> Row:
+    def _figures(self, step: int, item: int) -> Row:
         # A table without strata gives the counts of everyone, and leaves each figure undefined.
         counts, (table, scores) = self.table(step, item), self._weighted(step, item)
         reference, focal = counts[np.all(counts.any(axis=2), axis=1)].sum(axis=(0, 2)).tolist()

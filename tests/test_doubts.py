@@ -80,7 +80,7 @@ def as_long(data):
 def test_reversed_items_are_named_and_reverse_restores_every_number(clean, items):
     data = turned(clean(), items)
     message = refusal(data)
-    assert advised(message, "reverse") == advised(message, "as-is") == items
+    assert advised(message, "reverse") == items
     pd.testing.assert_frame_equal(table(data, reverse=items), table(clean()))
     assert table(data, as_is=items)["mean_focal"].tolist() == pytest.approx(
         data[groups(data) == 1].mean().tolist()
@@ -110,15 +110,15 @@ def test_agreeing_with_everything_does_not_hide_a_reversed_half():
 
 
 def test_the_order_of_people_and_items_does_not_change_what_is_named():
-    data = turned(scores(3000, 6, 5), ["Q2", "Q3", "Q6"])
+    data = turned(scores(3000, 7, 5), ["Q2", "Q3", "Q6"])
     shuffled = data.sample(frac=1, random_state=0).iloc[:, ::-1]
     assert advised(refusal(shuffled), "reverse")[::-1] == advised(refusal(data), "reverse")
-    assert "reverse that side instead" in refusal(data)
+    assert "reverse those instead" in refusal(data)
 
 
 def test_the_advice_mends_a_wrong_reverse():
     message = refusal(turned(scores(500, 9, 5), ["Q1", "Q2"]), reverse=["Q1", "Q5"])
-    assert "Take 'Q5' out of reverse" in message
+    assert "'Q2' and 'Q5' run against" in message
     assert advised(message, "reverse") == ["Q1", "Q2"]
 
 
@@ -129,7 +129,7 @@ def test_wrong_keys_are_named_even_if_most_are_wrong(wrong):
     message = refusal(
         pd.DataFrame(np.where(right, "A", distractor)), key="B" * wrong + "A" * (12 - wrong)
     )
-    assert advised(message, "as-is") == [str(item) for item in range(wrong)]
+    assert re.findall(r"\d+", message.partition(" run")[0]) == [str(x) for x in range(wrong)]
     assert "Correct the key" in message
     assert "--reverse" not in message
 
@@ -179,41 +179,41 @@ def test_an_item_is_reversed_on_the_common_scale_even_if_nobody_chose_its_end():
         (40_000, 20, 0, 1, 2),
     ],
 )
-def test_stray_cells_never_decide_an_items_rule(people, cells, lowest, points, stray):
+def test_stray_cells_never_stop_a_run_or_decide_an_items_rule(people, cells, lowest, points, stray):
     data = scores(people, 8, [2, 2, 2, 2, 2, 2, 3, 4], lowest=lowest)
     data["Q3"] *= points
     data.loc[: cells - 1, "Q3"] = stray
-    message = refusal(data)
-    assert f"'Q3' has the value {stray} for {cells} " in message
-    assert "--missing-codes" not in message  # That would blank the other items' real scores.
-    assert table(data, as_is=advised(message, "as-is"))["categories"][2] == 3
+    row, declared = table(data).iloc[2], table(data, as_is="Q3").iloc[2]
+    assert (row["categories"], row["dif_class"][:2] in ("AA", "BB", "CC")) == (3, False)
+    assert "delta decides the class" in row["note"]
+    assert declared["dif_class"][:2] in ("AA", "BB", "CC")
+    assert (row["delta"], row["pvalue"]) == (declared["delta"], declared["pvalue"])
 
 
-def test_a_right_or_wrong_item_among_rating_items_has_no_thin_end():
-    data = scores(200, 12, [2] * 3 + [5] * 9)
-    data.loc[:2, "Q2"] = 2
-    assert "'Q2' has the value 2 for 3 " in refusal(data)
-
-
-def test_max_score_vouches_for_a_rare_score_only_if_it_was_given_for_it():
+@pytest.mark.parametrize(("cells", "expected"), [(10, "[ABC][+-]?"), (11, "(AA|BB|CC)[+-]?")])
+def test_a_third_of_the_root_of_the_answers_is_rare(cells, expected):
     data = scores(900, 8)
-    data.loc[0, "Q3"] = 2
-    assert advised(refusal(data), "missing-codes") == ["2"]
-    assert table(data, max_score=2)["categories"][2] == 3
-    assert "'Q3'" in refusal(data.assign(Q8=scores(900, 8, 3)["Q8"]), max_score=2)
+    data.loc[: cells - 1, "Q3"] = 2
+    assert re.fullmatch(expected, table(data)["dif_class"][2])
 
 
-def test_a_few_blanks_scored_zero_do_not_decide_the_rule_of_an_item_coded_1_and_2():
+def test_no_score_is_rare_on_a_rating_scale():
+    data = scores(400, 8, [2] * 2 + [5] * 6)
+    data.loc[:2, "Q2"] = 2
+    assert table(data)["dif_class"][1] == "AA"
+
+
+def test_an_omission_makes_no_score_below_an_items_scale():
     data = scores(900, 8, lowest=1)
     data.loc[:2, "Q3"] = np.nan
-    recode = ",".join(advised(refusal(data, missing="zero"), "recode"))
-    assert table(data, missing="zero", recode=recode).equals(table(data - 1, missing="zero"))
+    found, expected = table(data, missing="zero"), table(data - 1, missing="zero")
+    expected[["mean_reference", "mean_focal"]] += 1
+    pd.testing.assert_frame_equal(found, expected)
 
 
 @pytest.mark.parametrize("levels", [2, 5])
 @pytest.mark.parametrize(
-    ("people", "items", "share"),
-    [(300, 1, 0.003), (400, 10, 0.01), (1500, 2, 0.02), (1500, 10, 0.05), (20_000, 1, 0.001)],
+    ("people", "items", "share"), [(400, 10, 0.03), (1500, 2, 0.04), (1500, 10, 0.05)]
 )
 def test_a_rare_zero_for_no_answer_is_refused(levels, people, items, share):
     clean = scores(people, 10, levels, lowest=1)
@@ -222,7 +222,7 @@ def test_a_rare_zero_for_no_answer_is_refused(levels, people, items, share):
     data = clean.fillna(0)
     codes = advised(refusal(data), "missing-codes")
     pd.testing.assert_frame_equal(table(data, missing_codes=codes), table(clean))
-    assert table(data, min_score=0)["categories"][0] == levels + 1
+    assert table(data, as_is=list(data))["categories"][0] == levels + 1
 
 
 @pytest.mark.parametrize("share", [0.12, 0.25])
@@ -231,9 +231,9 @@ def test_a_fairly_common_zero_for_no_answer_is_refused(share):
     assert advised(refusal(data), "missing-codes") == ["0"]
 
 
-def test_a_rare_zero_is_found_on_reversed_items_and_in_rows_of_nothing_else():
+def test_a_rare_zero_is_found_on_reversed_items():
     data = turned(scores(1000, 8, 5, lowest=1), ["Q1", "Q2", "Q3"])
-    data.iloc[:25] = 0
+    data = blanked(data, 0.03).fillna(0)
     assert advised(refusal(data, reverse=["Q1", "Q2", "Q3"]), "missing-codes") == ["0"]
 
 
@@ -266,21 +266,20 @@ SUMS = {
 )
 def test_a_sum_of_items_is_no_item(clean, kind):
     data = clean().assign(extra=SUMS[kind])
-    assert re.match(r"The column 'extra' is a total or mean.*Leave it out", refusal(data))
+    assert re.match(r"Item 'extra' follows from a sum.*out of items", refusal(data))
 
 
 def test_every_subtotal_and_the_total_are_named_at_once():
     data = scores(500, 12)
     data = data.assign(a=data.iloc[:, :6].sum(axis=1), b=data.iloc[:, 6:].sum(axis=1))
     data["all"] = data["a"] + data["b"]
-    assert advised(refusal(data), "as-is") == ["a", "b", "all"]
+    assert refusal(data).startswith("Items 'a', 'b' and 'all' follow from a sum")
     assert len(table(data, as_is=["a", "b", "all"])) == 15
 
 
 @pytest.mark.parametrize(
     "data",
     [
-        lambda: scores(600, 10, 5).assign(extra=lambda data: data.mean(axis=1).round()),
         lambda: turned(scores(600, 6, 5).assign(extra=SUMS["total"]), ["Q1", "Q2"]),
         lambda: scores(900, 20).assign(extra=SUMS["total"]).drop(columns=["Q19", "Q20"]),
         lambda: scores(900, 20).assign(extra=lambda data: data @ np.resize([1, 1, 3], 20)),
@@ -291,18 +290,18 @@ def test_every_subtotal_and_the_total_are_named_at_once():
     ],
 )
 def test_sums_are_found_in_every_shape_of_data(data):
-    assert "'extra' is a total or mean" in refusal(data())
+    assert "'extra' follows from a sum" in refusal(data())
 
 
 def test_a_row_of_subtotals_among_the_people_is_called_one():
     data = scores(300, 10)
     data.loc[100] = data[:100].sum()
-    assert "person. If the row is a subtotal" in refusal(data)
+    assert "If a row holds totals and no person" in refusal(data)
 
 
-def test_a_mean_in_odd_fractions_is_called_a_mean():
+def test_a_mean_in_odd_fractions_is_no_item():
     data = scores(500, 7, 5).assign(extra=lambda data: data.mean(axis=1))
-    assert re.match(r"Item 'extra'.*a total or a mean: leave it out", refusal(data))
+    assert re.match(r"Item 'extra'.*a total.*out of items", refusal(data))
 
 
 def adaptive(people, pool, length):
@@ -372,5 +371,6 @@ def test_the_reversed_items_of_a_real_questionnaire(shared, scale, items):
 @pytest.mark.shared
 def test_one_stray_cell_in_a_real_exam(shared):
     data = pd.read_csv(shared / "data" / "matura.csv").filter(regex=r"^b\d")
-    data.loc[5, "b6"] = 2
-    assert "'b6' has the value 2 for 1 person" in refusal(data)
+    expected = table(data)["dif_class"]
+    data.loc[5, "b1"] = 2
+    assert table(data)["dif_class"].equals(expected)

@@ -4,17 +4,18 @@ A code puts people of every ability in one stratum, where a group difference loo
 shows by its distance from the real scores, or by the answers of the people who have it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
 from pygmh._base import text
 from pygmh._base.answers import answer_form
 from pygmh._base.arrays import Flags, Floats, Integers
-from pygmh._base.errors import InputError
-from pygmh.dif.input.people import People
+from pygmh.dif.input.doubts.cells import is_usual_code
+from pygmh.dif.input.doubts.findings import Finding, Kind, Remedy, spellings
 from pygmh.dif.input.scored import ScoredItems
 from pygmh.dif.tabulate.item_tables import ItemTotals
 
@@ -23,8 +24,6 @@ NO_OTHER_CODES = "none"
 _MOST_CODES = 6
 """At each end of the scale, as in 996 to 999."""
 _FEWEST_REAL_VALUES = 4
-_WIDTHS_FROM_FEWER = 5
-"""Two or three values say little of a scale's width, so a code must lie this many away."""
 _PILE = 5
 """The people who must share a value before their answers can speak for it or against it."""
 _NEIGHBOURS = 0.1
@@ -60,58 +59,47 @@ class _Scale:
         return self.beyond(position, direction) & (np.abs(self.level - position) <= reach)
 
 
-def refuse_codes_in_match(people: People, scored: ScoredItems, declared: Sequence[str]) -> None:
-    if people.match is None or NO_OTHER_CODES in map(answer_form, declared):
+def codes_in_match(
+    match: Floats, name: str, scored: ScoredItems, declared: Sequence[str]
+) -> Iterator[Finding]:
+    """`match` is NaN for the people who are left out."""
+    compared = np.flatnonzero(~np.isnan(match))
+    if NO_OTHER_CODES in map(answer_form, declared) or not len(compared):
         return
-    compared = np.flatnonzero(people.group >= 0)
-    values, level, counts = np.unique(
-        people.match[compared], return_inverse=True, return_counts=True
-    )
+    values, level, counts = np.unique(match[compared], return_inverse=True, return_counts=True)
     scale = _Scale(values, counts, level, compared, scored)
-    found = far = _far_from_the_rest(scale)
+    found = far = _beyond_the_scale(values)
     if not far and len(values) > _FEWEST_REAL_VALUES:
         found = [*_out_of_place(scale, 1), *_out_of_place(scale, -1)] or _mixed_pile(scale)
-    if not found:
-        return
-    codes, rest = [f"{value:.15g}" for value in values[sorted(found)]], np.delete(values, found)
-    evidence = "far from its other values" if far else "whose answers do not fit that score"
-    raise InputError(
-        f"The matching score {people.names['match']!r} has the code {text.listing(codes)} for "
-        f"{text.people(counts[found].sum())}, {evidence} (the rest run from {rest[0]:.4g} to "
-        f"{rest[-1]:.4g}). If it means no score, declare it with match_codes "
-        f"(--match-codes {','.join([*declared, *codes])}), and those people are left out. If "
-        f"it is a real score, say so with --match-codes {NO_OTHER_CODES}."
-    )
+    if found:
+        codes, rest = [f"{value:.15g}" for value in values[sorted(found)]], np.delete(values, found)
+        why = "far from its other values" if far else "whose answers do not fit that score"
+        evidence = (
+            f"The matching score {name!r} has the code {text.listing(codes)} for "
+            f"{text.people(counts[found].sum())}, {why} (the rest run from {rest[0]:.4g} to "
+            f"{rest[-1]:.4g})"
+        )
+        words = "If it means no score, leave those people out with"
+        remedy = Remedy(words, "match_codes", spellings(declared, codes))
+        otherwise = Remedy(f"If it is a real score, add the word {NO_OTHER_CODES} there instead")
+        yield Finding(Kind.MATCH_CODE, (), evidence, (remedy, otherwise))
 
 
-def _far_from_the_rest(scale: _Scale) -> list[int]:
-    """The most values at the two ends that lie further from the rest than the rest is wide."""
-    size, spare = len(scale.values), len(scale.values) - 2
-    ends = range(min(_MOST_CODES, spare) + 1)
-    cuts = [(low, high) for low in ends for high in ends if 0 < low + high <= spare]
-    for low, high in sorted(cuts, key=sum, reverse=True):
-        width = scale.values[size - 1 - high] - scale.values[low]
-        if size - low - high < _FEWEST_REAL_VALUES:
-            width *= _WIDTHS_FROM_FEWER
-        if (not low or _is_far(scale, low - 1, 1, width)) and (
-            not high or _is_far(scale, size - high, -1, width)
-        ):
-            return [*range(low), *range(size - high, size)]
-    return []
-
-
-def _is_far(scale: _Scale, position: int, inwards: int, width: float) -> bool:
-    value = scale.values[position]
-    gap = abs(scale.values[position + inwards] - value)
-    digits = f"{abs(value):.15g}".replace(".", "")
-    if set(digits) == {"9"} and scale.counts[position] > 1:
-        # Nines that several people share are suspect at a shorter distance.
-        return bool(gap > width / (2 if len(digits) == 1 else 5))
-    if gap <= width or scale.counts[position] < _PILE:
-        return bool(gap > width)
-    # A scale's lowest obtainable score can lie far out, but then its people did worst.
-    pile, next_in_line, rest = _mean_performances(scale, position, inwards)
-    return (pile - next_in_line) * (rest - next_in_line) >= 0
+def _beyond_the_scale(values: Floats) -> list[int]:
+    """The usual codes at either end, where a gap parts them from the other values."""
+    size = len(values)
+    low, high = (len(list(takewhile(is_usual_code, x))) for x in (values, values[::-1]))
+    if size - low - high < 2:
+        return []
+    width, found = values[size - 1 - high] - values[low], list[int]()
+    for position, inwards in (
+        *((x, 1) for x in range(low)),
+        *((size - 1 - x, -1) for x in range(high)),
+    ):
+        gap = abs(values[position + inwards] - values[position])
+        if gap > max(width / (2 if abs(values[position]) < 10 else 5), 1):
+            found += range(position + 1) if inwards > 0 else range(position, size)
+    return sorted(set(found))
 
 
 def _out_of_place(scale: _Scale, inwards: int) -> list[int]:

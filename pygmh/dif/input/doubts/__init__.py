@@ -1,0 +1,1 @@
+"""Four questions about values that the user has not declared. `docs/methods.md` has the rules."""
