@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from scipy.linalg import hadamard
 
@@ -71,21 +72,42 @@ def write_examples(demo):
     )
 
 
-def write_surveys(demo):
-    """The demo under the column names of three surveys, with an invented design of 15 zones."""
-    zone, half = demo.index.to_numpy() % 15, demo.index.to_numpy() // 15 % 2
-    weight, sign = (10.0 + zone)[:, np.newaxis], (2 * half - 1)[:, np.newaxis]
-    people = pd.DataFrame({"female": demo["group"].map({"North": 0, "South": 1}), "BOOK": half})
-    items = demo.filter(like="Q").set_axis(range(1, 21), axis=1)
-    files = {
-        "timss": ("M0", {"TOTWGT": weight[:, 0], "JKZONE": zone, "JKREP": half}, "", weight[:, :0]),
-        "pisa": ("PM", {"W_FSTUWT": weight[:, 0]}, "W_FSTR", 1 + sign * hadamard(16)[zone + 1] / 2),
-        "naep": ("M0", {"ORIGWT": weight[:, 0]}, "SRWT", 1 + sign * np.eye(15)[zone]),
-    }
-    for name, (item, design, replicate, factors) in files.items():
-        replicates = pd.DataFrame(weight * factors).add_prefix(replicate)
-        parts = [people.assign(**design), replicates, items.add_prefix(item)]
-        pd.concat(parts, axis=1).to_csv(f"{name}.csv", index=False)
+def write_surveys(demo, is_coded=True):
+    """The demo in the names and codes of three surveys, with an invented design of 15 zones."""
+    demo = demo.dropna().reset_index(drop=True)
+    person, is_south = demo.index.to_numpy(), demo["group"] == "South"
+    zone, half = person % 15, person // 15 % 2
+    weight, sign = 10.0 + zone, (2 * half - 1)[:, np.newaxis]
+    scores = demo.filter(like="Q").set_axis(range(1, 21), axis=1).clip(upper=2)
+    is_omitted = scores.eq(0).mul(person % 2 == 0, axis=0)
+    is_unreached = np.outer(person % 10 == 0, scores.columns > 18)
+
+    def coded(values, omitted, not_reached):
+        if not is_coded:
+            return scores.mask(is_unreached, 9)
+        return scores.replace(values).mask(is_omitted, omitted).mask(is_unreached, not_reached)
+
+    def replicates(name, factors):
+        return pd.DataFrame(weight[:, np.newaxis] * factors).add_prefix(name)
+
+    timss = coded({0: 79, 1: 10, 2: 20}, 99, 96).add_prefix("M0")
+    if is_coded:
+        timss["M01"] = coded({0: 3, 1: 2}, 9, 6)[1]
+    codes = {item: [6, 9] if item == "M01" else [96, 99] for item in timss if is_coded}
+    timss = timss.assign(ITSEX=2 - is_south, TOTWGT=weight, JKZONE=zone, JKREP=half)
+    pyreadstat.write_sav(timss, "timss.sav", missing_ranges=codes)
+
+    ids = pd.DataFrame({"CNT": "DEU", "SCHOOLID": zone, "StIDStd": person})
+    pisa = coded({}, 0, 8).add_prefix("PM")
+    pisa["PM5"] = pisa["PM5"].mask(half == 0, 7 if is_coded else np.nan)
+    ids.join(pisa).to_csv("pisa-items.csv", index=False)
+    students = ids.assign(ST04Q01=2 - is_south, W_FSTUWT=weight)
+    students = students.join(replicates("W_FSTR", 1 + sign * hadamard(16)[zone + 1] / 2))
+    students[::-1].to_csv("pisa-students.csv", index=False)
+
+    naep = coded({0: 1, 1: 2, 2: 3}, 8, 9).add_prefix("M0")
+    naep = naep.assign(DSEX=1 + is_south, ORIGWT=weight, BOOK=half)
+    naep.join(replicates("SRWT", 1 + sign * np.eye(15)[zone])).to_csv("naep.csv", index=False)
 
 
 def run_commands(code, cli):
@@ -123,12 +145,31 @@ def test_the_examples(page, cli, imagined_files):
             assert code.strip() in output
         elif language == "toml":
             Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
+        elif language == "none":
+            above = page.read_text(encoding="utf-8").partition(code)[0]
+            Path(re.findall(r"`([\w-]+\.csv)`", above)[-1]).write_text(code)
         elif language == "sh":
             output = run_commands(code, cli)
         else:
             output = {"python": lambda code: run_python(code, namespace), "r": run_r}[language](
                 code
             )
+
+
+@pytest.mark.parametrize("survey", ["timss", "pisa", "naep"])
+def test_a_surveys_recipe_gives_the_results_of_plain_scores(survey, cli, demo):
+    page = blocks(ROOT / "docs" / "surveys.md")
+    command = next(code for _, code in page if code.startswith(f"pygmh dif {survey}."))
+    Path("timss-rules.csv").write_text(next(x for kind, x in page if kind == "none"))
+    plain = re.sub(r"--(scoring|omitted|missing-codes|not-reached) \S+", "", command).strip()
+    results = []
+    for line, is_coded in ((command.strip(), True), (f"{plain} --not-reached 9", False)):
+        write_surveys(demo, is_coded)
+        run_python(next(code for _, code in page if "merge" in code), {})
+        table = pd.read_csv(io.StringIO(run_commands(f"{line} --format csv", cli)))
+        results.append(table.drop(columns=["mean_reference", "mean_focal", "focal", "reference"]))
+    pd.testing.assert_frame_equal(*results)
+    assert results[0]["dif_class"][3] == "C-"
 
 
 def test_the_tables_of_columns_and_settings_are_those_that_are_declared():
