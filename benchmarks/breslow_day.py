@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit, logit
 
-from pygmh.tables.kernels import estimates, homogeneity
+from pygmh.tables.kernels import effects, homogeneity
 from pygmh.tables.kernels.stack import TableStack
 
 STRATA = [2, 5, 10, 30, 100, 300]
@@ -36,7 +36,7 @@ def simulate(
     stack = TableStack(
         np.array([[a, arms[0] - a], [c, arms[1] - c]], float)[..., kept], kept.sum(1)
     )
-    psi = estimates.odds_ratio(stack).value
+    psi = effects.odds_ratio(stack).value
     stack = stack.select((stack.sizes > 1) & (psi > 0) & np.isfinite(psi), np.ones(2, bool))
     pvalues = chdtrc(stack.sizes - 1, homogeneity.breslow_day(stack, tarone=False))
     return pd.DataFrame({"rejects": pvalues < 0.05, "inflation": homogeneity.inflation(stack)})

@@ -7,9 +7,9 @@ from .dif.input.long import long_responses as long_responses
 from .dif.inspection import Inspection as Inspection
 from .dif.result import DifResult as DifResult
 from .io.studies import read_design as read_design
-from .report.dif_plots import plot_effects as plot_effects
-from .report.dif_plots import plot_item as plot_item
-from .report.dif_plots import plot_score_distributions as plot_score_distributions
+from .report.dif.plots import plot_effects as plot_effects
+from .report.dif.plots import plot_item as plot_item
+from .report.dif.plots import plot_score_distributions as plot_score_distributions
 from .report.explain import explain as explain
 from .runs.execute import run_plan as run_plan
 from .runs.folder import write_run as write_run
@@ -24,12 +24,12 @@ from .tables.diagnostics import zelen_test as zelen_test
 from .tables.estimators import common_odds_ratio as common_odds_ratio
 from .tables.estimators import common_risk_difference as common_risk_difference
 from .tables.estimators import common_risk_ratio as common_risk_ratio
+from .tables.estimators import cumulative_odds_ratio as cumulative_odds_ratio
+from .tables.estimators import mann_whitney_probability as mann_whitney_probability
 from .tables.gmh import gmh_test as gmh_test
 from .tables.labelled import LabelledTable as LabelledTable
 from .tables.mh import mh_test as mh_test
 from .tables.monte_carlo import monte_carlo_test as monte_carlo_test
-from .tables.ordinal import cumulative_odds_ratio as cumulative_odds_ratio
-from .tables.ordinal import mann_whitney_probability as mann_whitney_probability
 from .tables.summary import summarize_table as summarize_table
 from .verify.verification import verify_run as verify_run
 

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from pygmh._base.answers import BLANK_SPELLINGS, answer_form
 from pygmh._base.bundled import DEMO
-from pygmh._base.labels import spelling
+from pygmh._base.labels import BLANK_SPELLINGS, answer_form, spelling
 from pygmh.dif.settings import Settings
 from pygmh.runs.forms import Groups, Source, read_form
 

@@ -12,11 +12,11 @@ import pygmh
 from pygmh._base.errors import NothingToTestError
 from pygmh.dif.input import responses as layouts
 from pygmh.simulation import ItemBank, simulate_test
-from pygmh.verify.agreement import agrees
 from pygmh.verify.second import decisions
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.scores import scored
 from pygmh.verify.second.statistics import generalized, screening_row
+from pygmh.verify.verdict import agrees
 
 
 @st.composite

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.linalg import null_space
 
 import pygmh
-from pygmh.audit.names import SHEETS
+from pygmh.audit.manifest import SHEETS
 from pygmh.dif.followup.disclosure import isolates_a_few
 
 ITEMS = [f"Q{number}" for number in range(1, 9)]

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from pygmh._base.frames import as_pandas
+from pygmh._base.labels import as_pandas
 
 COLUMNS = {"Q4": [1, None, 0], "site": ["East", "West", "East"]}
 

@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pygmh import InputError
-from pygmh.io import text_body
-from pygmh.io.options import Reading
+from pygmh.io import text_columns
 from pygmh.io.read import read_data
+from pygmh.io.request import Reading
 from tests.reading import text
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
@@ -26,11 +26,11 @@ BARE = ["0", "1", "B", "NA", "", "10", "é", '5"', "\x7f"]
 QUOTED = ['""', '"NA"', '"1"', '"x, y"', '" x"', '"a ""b"""', '"x\n y"', '"x\n"', '"\n\nx"']
 
 
-def rows_read(content, piece_bytes=text_body._PIECE_BYTES, name="long.csv", **options):
+def rows_read(content, piece_bytes=text_columns._PIECE_BYTES, name="long.csv", **options):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_body, "_PIECE_BYTES", piece_bytes)
-        patch.setattr(text_body, "_PIECE_BYTES_A_COLUMN", 0)
+        patch.setattr(text_columns, "_PIECE_BYTES", piece_bytes)
+        patch.setattr(text_columns, "_PIECE_BYTES_A_COLUMN", 0)
         columns = read_data(Path(name), Reading(keep_lines="all", **options), NAMES).columns
     return columns.astype(object).where(columns.notna(), "").to_numpy().tolist()
 
@@ -108,9 +108,9 @@ def test_memory_stays_a_small_multiple_of_the_file(row, encoding, end, monkeypat
     line = (row + row[row.index(delimiter) :] * 30 + end).encode(encoding.removesuffix("-sig"))
     header = delimiter.join([*NAMES, *(f"x{number}" for number in range(60))]) + "\n"
     size = Path("long.csv").write_bytes(header.encode(encoding) + line * 100_000)
-    monkeypatch.setattr(text_body, "_PIECE_BYTES", 10_000)
-    monkeypatch.setattr(text_body, "_PIECE_BYTES_A_COLUMN", 0)
-    monkeypatch.setattr("pygmh.io.decoding._BYTES_AT_ONCE", 10_000)
+    monkeypatch.setattr(text_columns, "_PIECE_BYTES", 10_000)
+    monkeypatch.setattr(text_columns, "_PIECE_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr("pygmh.io.text_lines._BYTES_AT_ONCE", 10_000)
     monkeypatch.setattr("pygmh.io.text_columns._MOST_THREADS", 1)
     for first in ("cp1252", "utf-8"):  # Imports and chardet's tables take memory too.
         rows_read("a,b,c\nSüd,1,0\n".encode(first), name="first.csv")
@@ -144,7 +144,7 @@ def test_the_encoding_is_judged_by_the_whole_file(encoding):
 
 @pytest.mark.parametrize("block", [1, 7, 1 << 20])
 def test_a_change_of_encoding_far_down_is_refused_by_its_line(block, monkeypatch):
-    monkeypatch.setattr("pygmh.io.decoding._BYTES_AT_ONCE", block)
+    monkeypatch.setattr("pygmh.io.text_lines._BYTES_AT_ONCE", block)
     first_part = with_late_labels(*["Süd"] * 1_500).encode()
     assert rows_read(first_part)[777][0] == "Süd"
     with pytest.raises(InputError, match=r"Line 3002 of long\.csv is not utf-8"):

@@ -12,8 +12,8 @@ import pytest
 
 import pygmh
 from pygmh import InputError
-from pygmh.io.options import Reading
 from pygmh.io.read import read_data
+from pygmh.io.request import Reading
 from pygmh.io.table_file import TableSource, read_table_file
 
 pytestmark = pytest.mark.usefixtures("empty_folder")

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from pygmh import InputError
-from pygmh.io.options import Reading
 from pygmh.io.read import read_data
+from pygmh.io.request import Reading
 from tests.reading import edit_line, form_of, read, sitting, text, values, written
 
 pytestmark = pytest.mark.usefixtures("empty_folder")

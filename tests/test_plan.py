@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 import pygmh
+from pygmh._base import workers
 from pygmh.io.read import read_columns
-from pygmh.runs import cores, execute
+from pygmh.runs import execute
 from pygmh.runs.plan import read_plan
 
 PLAN = """
@@ -211,7 +212,7 @@ def test_more_cores_and_less_memory_change_nothing(analysed, monkeypatch):
     again = '[[forms]]\nname = "{}"\nfile = "data/spring.csv"\nitems = "Q{}:Q12"\n'
     plan = PLAN + again.format("third", 1) + again.format("fourth", 2)
     expected = analysed(plan).tables()
-    monkeypatch.setattr(cores, "WORTH_MORE_CORES", -1)
+    monkeypatch.setattr(workers, "WORTH_MORE_CORES", -1)
     monkeypatch.setattr(execute, "_RESPONSES_KEPT", 4 * 2 * 1600 * 11)
     for name, table in analysed(plan).tables().items():
         pd.testing.assert_frame_equal(table, expected[name], check_exact=True)

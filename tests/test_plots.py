@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 import pygmh
 from pygmh.dif.result import matched_counts
-from pygmh.report.pooling import pools
-from pygmh.report.profiles import item_profiles, score_distributions
+from pygmh.report.dif.profiles import item_profiles, pools, score_distributions
 
 
 def test_the_plots_are_figures_with_the_results_numbers(demo):

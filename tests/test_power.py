@@ -9,9 +9,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import pygmh
-from pygmh.report.power_report import power_text
+from pygmh.report.study.power import power_text
 from pygmh.simulation import Item
-from pygmh.simulation.sample_size import ProbitCurve, find_size
+from pygmh.simulation.power import ProbitCurve, find_size
 
 
 def z_test(size):

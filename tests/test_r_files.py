@@ -4,10 +4,10 @@ import pytest
 
 from pygmh import InputError
 from pygmh._base.bundled import bundled
-from pygmh.io.options import Reading
 from pygmh.io.read import read_data
+from pygmh.io.request import Reading
+from pygmh.io.selection import with_value_labels
 from pygmh.io.table_file import TableSource, read_table_file
-from pygmh.io.values import with_value_labels
 from tests.reading import FIXTURES, form_of, read, values
 
 pytestmark = pytest.mark.usefixtures("empty_folder")

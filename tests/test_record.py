@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.audit import options, version_1
+from pygmh.audit import record, version_1
 from pygmh.audit.migration import read_record
 from pygmh.audit.record import Record
 from pygmh.dif.settings import Settings
@@ -20,9 +20,9 @@ FIXTURES = Path(__file__).parent / "fixtures"
 OLD_RULES = FIXTURES / "format_1_rules"
 ANSWERS = "BDACCA"
 TWINS = [
-    (Settings, options.RecordedSettings),
-    (Source, options.RecordedSource),
-    (Groups, options.RecordedGroups),
+    (Settings, record.RecordedSettings),
+    (Source, record.RecordedSource),
+    (Groups, record.RecordedGroups),
 ]
 
 
@@ -41,7 +41,7 @@ def test_every_live_option_can_be_recorded(live, frozen):
 
 
 def test_a_record_that_lacks_a_setting_means_what_release_0_1_did():
-    assert options.RecordedSettings().model_dump(exclude_none=True) == {
+    assert record.RecordedSettings().model_dump(exclude_none=True) == {
         **version_1.Settings().model_dump(exclude_none=True),
         "match_codes": (),
         "min_total_size": 0,
@@ -65,7 +65,7 @@ def test_version_1_has_no_newer_setting(tmp_path):
 
 def test_a_setting_from_a_later_release_is_refused_and_not_ignored():
     with pytest.raises(pygmh.InputError, match="Unknown key 'smoothing'"):
-        options.RecordedSettings.checked({"smoothing": 2})
+        record.RecordedSettings.checked({"smoothing": 2})
 
 
 def test_the_json_schema_is_that_of_versions_2_and_3():

@@ -6,7 +6,7 @@ import pytest
 
 import pygmh
 from pygmh._base.bundled import DEMO
-from pygmh.report.run_text import run_summary
+from pygmh.report.dif.terminal import run_summary
 from tests.test_report import read_page, words
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.report import dif_report
+from pygmh.report.dif import page
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
@@ -120,7 +120,7 @@ def test_a_packed_page_unpacks_to_the_plain_one(browser, demo, tmp_path, monkeyp
     group = demo["group"].mask(demo.index < 300, "East")
     result, shown = pygmh.detect_dif(scores, group, reference="North"), []
     for most in (1000, 0):
-        monkeypatch.setattr(dif_report, "MOST_PLAIN_ROWS", most)
+        monkeypatch.setattr(page, "MOST_PLAIN_ROWS", most)
         pygmh.write_run(result, tmp_path / str(most))
         browser.get((tmp_path / str(most) / "report.html").as_uri())
         script = """return [...document.querySelectorAll("td")].map((cell) =>
@@ -131,7 +131,7 @@ def test_a_packed_page_unpacks_to_the_plain_one(browser, demo, tmp_path, monkeyp
 
 
 def test_eighteen_groups_print_whole_with_their_flags_plots(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(dif_report, "MOST_PLAIN_ROWS", 0)
+    monkeypatch.setattr(page, "MOST_PLAIN_ROWS", 0)
     result = written(tmp_path, 5, GROUPS, 300)
     browser.get((tmp_path / "report.html").as_uri())
     whole = "".join(printed(browser, tmp_path))

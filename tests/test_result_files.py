@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.io import publish, write
-from pygmh.verify.sheets import read_sheets
+from pygmh.io import write
+from pygmh.verify.numbers import read_sheets
 from tests.test_verify_rules import replace_file
 
 DIF = ["dif", "data.csv", "--items", "Q1:Q8", "--group", "group", "--reference", "North"]
@@ -234,6 +234,6 @@ def test_excels_own_limits(rows, columns):
 def test_the_advice_says_who_can_read_the_private_files(
     cli, monkeypatch, command, platform, readers
 ):
-    monkeypatch.setattr(publish, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(write, "sys", SimpleNamespace(platform=platform))
     advice = cli(*command, "--out", "run").stderr.partition("For sharing")[2]
     assert "record.json" in advice.partition(f". {readers} can read ")[2]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.tables.kernels import estimates
+from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.stack import TableStack
 
 PAIN = ["low", "medium", "high"]
@@ -164,4 +164,4 @@ def test_a_stratum_is_kept_for_its_people_and_not_for_its_weight(people):
     light = pygmh.stratified_table(people, "arm", "pain", "site", sampling_weight="w")
     assert light.usable_strata.all()
     expected = (3 * 6 / 29 + 5 * 4 / 31) / (12 * 8 / 29 + 10 * 12 / 31)
-    assert estimates.odds_ratio(TableStack.of(light)).value == pytest.approx(expected)
+    assert effects.odds_ratio(TableStack.of(light)).value == pytest.approx(expected)

@@ -12,9 +12,9 @@ from scipy import integrate, optimize, special, stats
 
 import pygmh
 from pygmh.dif.settings import Settings
-from pygmh.report.study_report import study_page
+from pygmh.report.study.page import study_page
 from pygmh.simulation import Design, Item, ItemBank, replicate
-from pygmh.simulation.measures import true_sizes
+from pygmh.simulation.design import true_sizes
 
 DESIGN = """
 version = 2

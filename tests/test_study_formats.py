@@ -32,7 +32,7 @@ def resume(cli, *options, status=0):
 
 @pytest.fixture(autouse=True)
 def _no_page(monkeypatch):
-    monkeypatch.setattr("pygmh.report.study_report.study_page", lambda design, rates: "")
+    monkeypatch.setattr("pygmh.report.study.page.study_page", lambda design, rates: "")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.report import flags
+from pygmh.report.dif import wording
 
 
 def summary_of(data, **settings):
@@ -54,7 +54,7 @@ def test_flags_that_depend_on_purification_are_named(demo):
     ],
 )
 def test_a_flag_holds_both_ways_only_in_the_same_direction(purified, unpurified, shown):
-    assert flags.marked_class({"dif_class": purified, "class_unpurified": unpurified}) == shown
+    assert wording.marked_class({"dif_class": purified, "class_unpurified": unpurified}) == shown
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_headline_counts_distinct_items(first, second, expected):
     marks = np.array(f"{first} {second}".split())
     classes = pd.Series(marks).replace({"_": "", "?": "A"})
     table = pd.DataFrame({"item": [*"xyzxyz"], "dif_class": classes, "inconclusive": marks == "?"})
-    assert " ".join(flags.headline(table)).startswith(expected)
+    assert " ".join(wording.headline(table)).startswith(expected)
 
 
 def test_the_summary_says_how_scores_were_formed(demo):

@@ -11,13 +11,13 @@ from scipy import stats
 
 import pygmh
 from pygmh.qualify.survey import DESIGNS
-from pygmh.verify.weighted.tails import t_quantile, wald_pvalue
+from pygmh.verify.weighted.statistics import t_quantile, wald_pvalue
 from tests.test_survey import REAL_CASES, SAMPLE, analysed, with_blanks
 
 
 @pytest.fixture(autouse=True)
 def no_page(monkeypatch):
-    monkeypatch.setattr("pygmh.report.dif_report.dif_report", lambda run: "a page")
+    monkeypatch.setattr("pygmh.report.dif.page.dif_report", lambda run: "a page")
 
 
 def written(folder, data, design, group="group", **options):

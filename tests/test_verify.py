@@ -11,7 +11,7 @@ import pygmh
 from pygmh._base.bundled import DEMO
 from pygmh.io.files import sha256
 from pygmh.io.studies import read_checkpoint
-from pygmh.r import scripts
+from pygmh.r import session
 from pygmh.runs.plan import read_plan
 
 FROZEN = Path(__file__).parent / "fixtures" / "format_1"
@@ -172,7 +172,7 @@ def test_a_run_from_python_verifies_against_its_frame(demo, tmp_path):
 
 
 def test_without_r_the_message_says_what_to_install(run, cli, monkeypatch):
-    monkeypatch.setattr(scripts, "has_rscript", lambda: False)
+    monkeypatch.setattr(session, "has_rscript", lambda: False)
     assert "Install R" in cli("verify", run, "--r", status=2).stderr
 
 

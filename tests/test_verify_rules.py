@@ -11,8 +11,8 @@ import pygmh
 from pygmh._base.bundled import DEMO
 from pygmh.io.files import sha256
 from pygmh.io.write import to_workbook
-from pygmh.verify import numbers_check
-from pygmh.verify.sheets import read_sheets
+from pygmh.verify import numbers
+from pygmh.verify.numbers import read_sheets
 
 ITEMS = [f"Q{number}" for number in (1, 2, 3, 4, 5, 6, 9, 13, 17, 18)]
 DATA = pd.read_csv(DEMO)
@@ -178,7 +178,7 @@ def test_r_checks_the_anchors_of_the_median_rule(run):
 def test_several_processes_find_what_one_finds(run, monkeypatch):
     forge(run, "results.csv", delta=0.5)
     alone = pygmh.verify_run(run).problems
-    monkeypatch.setattr(numbers_check, "_TABLES_FOR_MORE_CORES", 0)
+    monkeypatch.setattr(numbers, "_TABLES_FOR_MORE_CORES", 0)
     assert pygmh.verify_run(run).problems == alone != []
 
 

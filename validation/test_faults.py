@@ -9,11 +9,18 @@ from types import CodeType, FunctionType
 
 import pytest
 
-from pygmh.qualify import runner
+import pygmh
+from pygmh.qualify import qualification
 from pygmh.qualify.qualification import requirements
 from pygmh.qualify.steps import STEPS
 
 FAULTS = tomllib.loads(Path(__file__).with_name("faults.toml").read_text(encoding="utf-8"))
+ROOT = Path(pygmh.__file__).parents[1]
+# A fault names no file, so it survives a move.
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text(encoding="utf-8")
+    for path in ROOT.glob("pygmh/**/*.py")
+}
 pytestmark = pytest.mark.slow
 
 
@@ -26,10 +33,12 @@ def codes_in(code):
 
 def plant(fault, monkeypatch):
     """Swap the code of the live functions, which reaches every module that has imported them."""
-    name = fault["file"].removesuffix(".py").replace("/", ".")
-    module = importlib.import_module(f"pygmh.{name}")
-    source = Path(module.__file__).read_text(encoding="utf-8")
-    assert source.count(fault["right"]) == 1, "The code has changed, so faults.toml must follow."
+    holders = [
+        name for name, source in SOURCES.items() for _ in range(source.count(fault["right"]))
+    ]
+    assert len(holders) == 1, "The right text must occur once, so faults.toml must follow the code."
+    name, source = holders[0], SOURCES[holders[0]]
+    module = importlib.import_module(name)
     right, wrong = (
         {(x.co_qualname, x.co_firstlineno): x for x in codes_in(compile(text, name, "exec"))}
         for text in (source, source.replace(fault["right"], fault["wrong"]))
@@ -62,7 +71,7 @@ def test_the_command_fails_and_names_each_fault(cli, tmp_path, monkeypatch):
         plant(FAULTS[name], monkeypatch)
     titles = ["Layouts", "Who is disadvantaged", "Monte Carlo tests"]
     some = [each for each in requirements() if each["title"] in [*titles, "Log-rank scores"]]
-    monkeypatch.setattr(runner, "requirements", lambda: some)
+    monkeypatch.setattr(qualification, "requirements", lambda: some)
     shown = cli("validate", "--out", "evidence", status=1).stdout
     assert shown.startswith("FAILED layouts, a sparse pool")
     assert "Validation FAILED" in shown

@@ -10,8 +10,8 @@ from bs4 import BeautifulSoup
 
 import pygmh
 from pygmh.cli.main import app
-from pygmh.qualify import runner
-from pygmh.qualify.check import Check, NotRunError, numeric
+from pygmh.qualify import qualification
+from pygmh.qualify.harness import Check, NotRunError, numeric
 from pygmh.qualify.qualification import requirements
 from pygmh.qualify.steps import PEER, RULE, STEPS, Step
 
@@ -29,7 +29,7 @@ class Uncalled:
     """What each requirement says that it covers, until one of its steps calls it."""
 
     def __init__(self, required):
-        self._run_step = runner.run_step
+        self._run_step = qualification.run_step
         self._left = [(each["checks"], name) for each in required for name in each["covers"]]
 
     @property
@@ -89,7 +89,7 @@ def test_a_name_that_no_step_calls_is_noticed():
 @pytest.mark.slow
 def test_validate_passes_and_calls_what_it_covers(cli, tmp_path, monkeypatch):
     uncalled = Uncalled(each for each in requirements() if each not in WITH_R)
-    monkeypatch.setattr(runner, "run_step", uncalled.run_step)
+    monkeypatch.setattr(qualification, "run_step", uncalled.run_step)
     shown = cli("validate", "--no-r", "--out", "evidence").stdout
     assert "Validation passed" in shown
     # That command is the caller here. test_faults.py shows that it can fail.
@@ -115,11 +115,11 @@ def test_the_steps_that_start_r_pass_and_call_what_they_cover():
 def test_without_r_each_step_that_needs_it_says_how_to_get_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(pygmh.r, "is_available", lambda: False)
-    for peer in ("r_peers", "survey"):
+    for peer in ("peers", "survey"):
         module = sys.modules[f"pygmh.qualify.{peer}"]
         monkeypatch.setattr(module, "live_values", module.live_values.__wrapped__)
     for name in (name for name, step in STEPS.items() if step.starts_r):
-        outcome = runner.run_step(name)
+        outcome = qualification.run_step(name)
         assert outcome.checks == []
         assert "conda install" in outcome.obstacle[1]
 
@@ -135,8 +135,8 @@ def qualify(monkeypatch):
             {"id": name, "title": name, "risk": "low", "text": "", "covers": [], "checks": [name]}
             for name in steps
         ]
-        monkeypatch.setattr(runner, "requirements", lambda: required)
-        return runner.qualify()
+        monkeypatch.setattr(qualification, "requirements", lambda: required)
+        return qualification.qualify()
 
     return run
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.r.differences import in_difr_terms
+from pygmh.r.compare import in_difr_terms
 
 pytestmark = pytest.mark.shared
 

@@ -3,8 +3,8 @@
 import pytest
 
 from pygmh._base.bundled import bundled
+from pygmh.qualify.qualification import run_step
 from pygmh.qualify.references import reference
-from pygmh.qualify.runner import run_step
 from pygmh.qualify.steps import STEPS
 
 

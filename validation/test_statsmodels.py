@@ -5,7 +5,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import pygmh
-from pygmh.qualify.statsmodels_peer import comparable_values
+from pygmh.qualify.peers import comparable_values
 from pygmh.tables.quantities import Quantities
 from validation.generated import random_table
 

@@ -1,5 +1,6 @@
-"""A variable's values as numbered levels: groups, forms, and a table's rows and columns."""
+"""Labels and cells as users write them, and data frames of any library."""
 
+import math
 import numbers
 import re
 import unicodedata
@@ -165,3 +166,63 @@ def column_of(data: pd.DataFrame, name: Hashable, role: str) -> "pd.Series[Any]"
     if isinstance(column, pd.DataFrame):
         raise InputError(f"Several columns are named {name!r}. Give each its own name.")
     return column
+
+
+MISSING_WORDS = frozenset(". NA N/A n/a NaN nan NULL <NA> #N/A #NULL!".split())
+"""How programs write a missing value."""
+BLANK_SPELLINGS = frozenset({"", *map(str.casefold, MISSING_WORDS)})
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+
+
+def answer_form(value: Any) -> float | str:
+    """A number if the value reads as one, and otherwise its text in lower case."""
+    if isinstance(value, numbers.Real):
+        return "" if math.isnan(value) else float(value)
+    text = plain_text(spelling(value)).casefold()
+    if _NUMBER.fullmatch(text):
+        return float(text.replace(",", "."))
+    return {"true": 1.0, "false": 0.0}.get(text, text.rstrip(".") or text)
+
+
+def plain_text(text: str) -> str:
+    """Without wide letters, special spaces and the typographer's minus. 10² does not become 102."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", "".join(map(_plain_character, text)))
+
+
+def _plain_character(character: str) -> str:
+    kind = unicodedata.decomposition(character).partition(" ")[0]
+    if kind in ("<wide>", "<narrow>", "<noBreak>", "<compat>"):
+        return unicodedata.normalize("NFKC", character)
+    return "-" if character == "\N{MINUS SIGN}" else character
+
+
+_MARKS = ("__arrow_c_stream__", "__arrow_c_array__", "collect_schema", "__narwhals_dataframe__")
+
+
+def is_foreign(data: Any) -> bool:
+    """Whether this is a table or a column of a data frame library other than pandas."""
+    is_pandas = isinstance(data, pd.DataFrame | pd.Series | pd.Index)
+    return not is_pandas and any(hasattr(type(data), mark) for mark in _MARKS)
+
+
+def as_pandas(data: Any) -> Any:
+    """A foreign table as a DataFrame and a foreign column as a Series. All else is unchanged.
+
+    The names are kept. The index only counts the rows, so pair the result by position.
+    """
+    if not is_foreign(data):
+        return data
+    import narwhals
+    import pyarrow
+
+    if isinstance(data, pyarrow.Array | pyarrow.RecordBatch):
+        return data.to_pandas()
+    wrapped = narwhals.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, narwhals.LazyFrame):
+        wrapped = wrapped.collect()
+    if isinstance(wrapped, narwhals.Series):
+        return wrapped.to_pandas().rename(wrapped.name or None)
+    return wrapped.to_pandas() if isinstance(wrapped, narwhals.DataFrame) else data

@@ -10,12 +10,11 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from pygmh._base.schema import Schema
-from pygmh.audit.inputs import VERSION
-from pygmh.audit.names import FOLLOWUP
-from pygmh.audit.options import RecordedSettings
+from pygmh.audit.manifest import FOLLOWUP, VERSION
+from pygmh.audit.record import RecordedSettings
 from pygmh.io.files import read_stored
 
-FORMAT = "pygmh-followup"
+FOLLOWUP_FORMAT = "pygmh-followup"
 
 Counts = list[tuple[list[NonNegativeInt], list[NonNegativeInt]]]
 """Indexed `[stratum][group][column]`."""
@@ -107,4 +106,4 @@ class StoredFollowup(Schema):
 
 
 def read_followup(folder: Path, name: str = FOLLOWUP) -> StoredFollowup:
-    return StoredFollowup.checked(read_stored(folder / name, FORMAT, VERSION), name)
+    return StoredFollowup.checked(read_stored(folder / name, FOLLOWUP_FORMAT, VERSION), name)

@@ -8,8 +8,7 @@ from pydantic import Field
 
 from pygmh._base import limits
 from pygmh.audit import version_1
-from pygmh.audit.inputs import VERSION
-from pygmh.audit.names import RECORD
+from pygmh.audit.manifest import RECORD, VERSION
 from pygmh.audit.record import FORMAT, Record, RecordedAnalysis
 from pygmh.io.files import read_stored
 

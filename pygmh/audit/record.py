@@ -1,19 +1,121 @@
-"""The run record, of format version 2 or 3. `docs/record-format.md` describes it.
+"""The record of a DIF run, of format version 2 or 3. `docs/record-format.md` describes it.
+
+Twenty answers of four options have 10¹² keys, whose plain SHA-256 a graphics card tries in minutes.
+
+A default here says what a record means if it lacks the key, and so never changes. A new option
+takes one line, whose default is how pygmh behaved before the option existed.
 
 Every later release must open what this writes. A new key needs a default that means what its
 absence meant; any other change needs a new version and a migration.
 """
 
+import hashlib
+import json
+import secrets
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
 from pygmh._base.schema import Schema
 from pygmh.audit.design import RecordedDesign
-from pygmh.audit.inputs import VERSION, FileName, InputFile
-from pygmh.audit.key_digest import KeyDigest
-from pygmh.audit.options import RecordedGroups, RecordedSettings, RecordedSource
+from pygmh.audit.manifest import VERSION, FileName, InputFile
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+class KeyDigest(Schema):
+    salt: str = Field(pattern="^[0-9a-f]{32}$")
+    scrypt: str
+
+    @classmethod
+    def of(cls, key: Mapping[str, str], items: Sequence[str], salt: str) -> Self:
+        """It covers the answers to these items, whatever layout they came in."""
+        answers = [key.get(item, "") for item in items]
+        return cls(salt=salt, scrypt=_scrypt(json.dumps(answers, separators=(",", ":")), salt))
+
+    def is_of(self, key: Mapping[str, str], items: Sequence[str]) -> bool:
+        return self == self.of(key, items, self.salt)
+
+
+@lru_cache(maxsize=1024)  # A form's comparisons share one key.
+def _scrypt(text: str, salt: str) -> str:
+    return hashlib.scrypt(text.encode(), salt=bytes.fromhex(salt), n=2**14, r=8, p=1).hex()
+
+
+Texts = tuple[str, ...]
+
+
+class RecordedSettings(Schema):
+    preset: Literal["naep"] | None = None
+    purification: Literal["none", "two-stage", "iterative", "stepwise", "median"] = "stepwise"
+    purify_on: Literal["significance", "class_c"] = "significance"
+    missing: Literal["separate", "zero", "prorate", "bank", "timed"] = "separate"
+    missing_codes: Texts = ()
+    omitted: Texts = ()
+    not_reached: Texts = ()
+    max_score: int | None = None
+    anchor: Texts | None = None
+    match_levels: int | None = Field(20, ge=2)
+    thick: int | None = Field(None, ge=1)
+    alpha: float = Field(0.05, gt=0, lt=0.5)
+    min_group_size: int = 50
+    delta_thresholds: tuple[float, float] = (1.0, 1.5)
+    effect_size_thresholds: tuple[float, float] = (0.17, 0.25)
+    field_test: Texts | None = None
+    match_codes: Texts = ()
+    min_focal_size: int | None = None
+    min_total_size: int = 0
+    min_score: int | None = None
+    recode: dict[str, dict[str, float | None]] | None = None
+    reverse: Texts | None = None
+    as_is: Texts | None = None
+
+
+class RecordedSource(Schema):
+    file: str
+    items: Texts
+    sheet: str | None = None
+    fields: str | None = None
+    split: str | None = None
+    long: tuple[str, str, str] | None = None
+    key: str | None = None
+    """The name of the key's file. A key that was given in any other way is not kept."""
+    scoring: str | None = None
+    match: str | None = None
+    by: str | None = None
+    member: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None
+    names: str | None = None
+    drop_lines: str | None = None
+    keep_lines: str | None = None
+    field_unit: str | None = None
+    answer_width: int | None = None
+    where: Texts = ()
+    id: str = "none"
+    """The column in which no person was repeated, whether or not the user named it."""
+    weight: str | None = None
+    replicates: Texts | None = None
+    replicate_method: str | None = None
+    fay: float | None = None
+    zone: str | None = None
+    half: str | None = None
+    psu: str | None = None
+    design_strata: str | None = None
+
+
+class RecordedGroups(Schema):
+    group: str
+    reference: str
+    focal: Texts | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+
 
 FORMAT = "pygmh-run-record"
 

@@ -1,4 +1,4 @@
-"""`tables.csv` and `comparisons.csv`: a run's counts and class rules, as plain numbers for R."""
+"""The counts and sums of weights that a DIF run stores."""
 
 import gzip
 import io
@@ -14,12 +14,18 @@ import pandas as pd
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Integers
 from pygmh._base.errors import InputError
-from pygmh.audit.names import PACKED_TABLES, TABLES
+from pygmh.audit.design import Part
+from pygmh.audit.manifest import PACKED_TABLES, TABLES
 from pygmh.audit.record import RecordedAnalysis
+from pygmh.dif.result import DifResult
 from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
+from pygmh.dif.tabulate.passes import Pass
+from pygmh.dif.weighted import WeightedScreening, placed_responses, runs_of_items
+from pygmh.survey.replication import Placed
 
 if TYPE_CHECKING:
     from pygmh.dif.result import Comparison, DifResult
+
 
 ALL_GROUPS = 0
 """The number of the comparison over all groups."""
@@ -192,3 +198,36 @@ class StoredTables:
     def unread(self) -> list[tuple[int, int, int]]:
         """The analysis, comparison and pass of the rows that nothing has asked for."""
         return list(self._passes)
+
+
+def weighted_parts(result: DifResult) -> Iterator[Part]:
+    for position, comparison in enumerate(result.comparisons, start=1):
+        if comparison.weighted is None:
+            return
+        screening, stores_all = comparison.weighted.screening, stores_every_pass(comparison)
+        for items in runs_of_items(screening, comparison.weighted.last.tabulated):
+            everyone = _everyone(screening, items)
+            yield Part(position, TOTALS, items + 1, screening.design, everyone, by_unit=False)
+        for number, step in enumerate(comparison.passes, start=1):
+            if stores_all or number in (1, len(comparison.passes)):
+                yield from _of_pass(position, number, screening, step)
+    if weighted := result.all_groups and result.all_groups.weighted:
+        yield from _of_pass(ALL_GROUPS, 1, weighted.screening, weighted.last)
+
+
+def _of_pass(
+    position: int, number: int, screening: WeightedScreening, step: Pass
+) -> Iterator[Part]:
+    for items in runs_of_items(screening, step.tabulated):
+        placed = placed_responses(screening, step, items)
+        yield Part(position, number, items + 1, screening.design, placed)
+
+
+def _everyone(screening: WeightedScreening, items: Integers) -> Placed:
+    """Everyone who answered, in one stratum for each item."""
+    groups, scores, _ = screening.totals.counts.shape
+    people, codes = zip(*(screening.responses.of_item(item) for item in items), strict=True)
+    person = np.concatenate(people)
+    cell = screening.group[person].astype(np.intp) * scores + np.concatenate(codes)
+    stratum = np.repeat(np.arange(len(items)), [len(answered) for answered in people])
+    return Placed(person, cell, stratum, (groups, scores), np.ones(len(items), np.intp))

@@ -14,8 +14,7 @@ from pydantic import Field, model_validator
 
 from pygmh._base.schema import Schema
 from pygmh.audit.design import UNITS, WEIGHTS, RecordedDesign
-from pygmh.audit.inputs import VERSION, FileName, InputFile
-from pygmh.audit.names import RECORD, REPORT, RESULTS, SCRIPT
+from pygmh.audit.manifest import RECORD, REPORT, RESULTS, SCRIPT, VERSION, FileName, InputFile
 from pygmh.io.files import read_stored
 from pygmh.io.write import to_csv
 

@@ -42,8 +42,8 @@ def validate(
     ] = True,
 ) -> None:
     """Qualify this installation against published values and peers."""
-    from pygmh.io.publish import publish, refuse_overwriting
-    from pygmh.qualify.runner import REPORT_FILES, qualify
+    from pygmh.io.write import publish, refuse_overwriting
+    from pygmh.qualify.qualification import REPORT_FILES, qualify
 
     if out is not None:
         refuse_overwriting(out, REPORT_FILES)

@@ -11,8 +11,15 @@ from typer import Argument, Option
 from pygmh._base.bundled import DEMO
 from pygmh._base.errors import InputError
 from pygmh._base.text import printable
-from pygmh.cli.console import Format, FormatOption, csv_output, notice, show
-from pygmh.cli.options import given_options, with_options_of
+from pygmh.cli.console import (
+    Format,
+    FormatOption,
+    csv_output,
+    given_options,
+    notice,
+    show,
+    with_options_of,
+)
 
 if TYPE_CHECKING:
     from pygmh.runs.run import Run
@@ -134,7 +141,7 @@ def run(
     ],
 ) -> None:
     """Run every comparison of a plan on every form."""
-    from pygmh.report.run_text import run_summary
+    from pygmh.report.dif.terminal import run_summary
     from pygmh.runs.execute import analyse_plan
 
     _refuse_overwriting(out)
@@ -164,7 +171,7 @@ def _scales(entries: list[str]) -> dict[str, str]:
 def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> None:
     from pygmh.io.item_spec import split_labels
     from pygmh.io.write import to_json
-    from pygmh.report.run_text import run_summary
+    from pygmh.report.dif.terminal import run_summary
     from pygmh.runs.execute import analyse_file
 
     if "labels" in given:
@@ -215,8 +222,8 @@ def _json(run: "Run") -> dict[str, Any]:
 
 
 def _refuse_overwriting(out: Path | None) -> None:
-    from pygmh.audit.names import RUN_FILES
-    from pygmh.io.publish import refuse_overwriting
+    from pygmh.audit.manifest import RUN_FILES
+    from pygmh.io.write import refuse_overwriting
 
     if out is not None:
         refuse_overwriting(out, RUN_FILES)

@@ -50,10 +50,9 @@ def study(
     ] = None,
 ) -> None:
     """Run a simulation study: one of the two papers', or your own."""
-    from pygmh.io.publish import publish
     from pygmh.io.studies import design_path, published_rates, read_design
-    from pygmh.io.write import csv_file, to_csv, to_json
-    from pygmh.report.study_report import study_page, study_text
+    from pygmh.io.write import csv_file, publish, to_csv, to_json
+    from pygmh.report.study.page import study_page, study_text
 
     given = {"replications": replications, "seed": seed}
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
@@ -81,7 +80,7 @@ def study(
 
 
 def _remarks_on_version_1(design: "Design") -> Iterator[str]:
-    from pygmh.simulation.unused_keys import unused_keys
+    from pygmh.simulation.design import unused_keys
 
     if design.version == 1 and "purification" not in design.analysis and not design.anchor:
         yield (
@@ -97,10 +96,9 @@ def _run_resumably(
     from rich.console import Console
     from rich.progress import Progress as Bar
 
-    from pygmh.io.publish import refuse_overwriting
     from pygmh.io.studies import read_checkpoint, save_checkpoint
-    from pygmh.simulation.progress import Progress
-    from pygmh.simulation.runner import check_options, run_study
+    from pygmh.io.write import refuse_overwriting
+    from pygmh.simulation.runner import Progress, check_options, run_study
 
     check_options(workers, scheduler)
     progress = Progress.at_start(design) if out is None else read_checkpoint(out, design)
@@ -174,10 +172,9 @@ def power(
 ) -> None:
     """Find the chance of detecting DIF, or the group size needed."""
     from pygmh._base.labels import position_of
-    from pygmh.io.publish import publish, refuse_overwriting
     from pygmh.io.studies import read_items
-    from pygmh.io.write import csv_file, to_json
-    from pygmh.report.power_report import power_answer, power_page, power_text
+    from pygmh.io.write import csv_file, publish, refuse_overwriting, to_json
+    from pygmh.report.study.power import power_answer, power_page, power_text
     from pygmh.simulation.power import power_analysis, rasch_test
 
     if out is not None:

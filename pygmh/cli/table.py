@@ -6,15 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 from pygmh._base.errors import InputError
-from pygmh.cli.console import Format, FormatOption, csv_output, notice, show
-from pygmh.cli.options import given_options, with_options_of
+from pygmh.cli.console import (
+    Format,
+    FormatOption,
+    csv_output,
+    given_options,
+    notice,
+    show,
+    with_options_of,
+)
 
 if TYPE_CHECKING:
-    from pygmh.runs.table_run import TableRun
+    from pygmh.runs.table import TableRun
 
-TableCommand = with_options_of(
-    "pygmh.io.table_file:TableSource", "pygmh.runs.table_run:TableSettings"
-)
+TableCommand = with_options_of("pygmh.io.table_file:TableSource", "pygmh.runs.table:TableSettings")
 
 
 def table(
@@ -38,10 +43,9 @@ def table(
 ) -> None:
     """Test a stratified table, as SAS PROC FREQ does under CMH."""
     from pygmh.audit.table_record import FILES
-    from pygmh.io.publish import refuse_overwriting
     from pygmh.io.table_file import TableSource
-    from pygmh.runs.table_folder import save_table_run
-    from pygmh.runs.table_run import TableSettings, run_table
+    from pygmh.io.write import refuse_overwriting
+    from pygmh.runs.table import TableSettings, run_table, save_table_run
     from pygmh.tables.build.direction import refuse_reference
 
     refuse_reference(reference)

@@ -1,24 +1,169 @@
-"""From a checked sample to the table of results."""
+"""From a checked sample to a result: each comparison, and the test over all groups."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Integers
-from pygmh._base.errors import NothingToTestError
-from pygmh.dif.cautions import cautions
-from pygmh.dif.columns import COLUMNS
+from pygmh._base.errors import InputError, NothingToTestError
+from pygmh.dif import classes
+from pygmh.dif.columns import COLUMNS, OMNIBUS_COLUMNS, private
 from pygmh.dif.input.sample import Sample
-from pygmh.dif.item_rows import item_columns
-from pygmh.dif.omnibus import omnibus
-from pygmh.dif.purification import purify
-from pygmh.dif.result import Comparison, DifResult
-from pygmh.dif.statistics import Columns
+from pygmh.dif.purification import Purified, purify
+from pygmh.dif.result import Comparison, DifResult, Omnibus
+from pygmh.dif.settings import Settings
+from pygmh.dif.statistics import Columns, benjamini_hochberg
 from pygmh.dif.tabulate.item_tables import Matching
-from pygmh.dif.weighted.comparison import Weighted
+from pygmh.dif.tabulate.passes import Pass, Screening
+from pygmh.dif.weighted import Weighted
+
+_FEW_ANCHORS = 5
+_FEW_MATCHED_SHARE = 0.75
+_MANY_BLANKS_SHARE = 0.2
+
+
+def cautions(
+    comparison: Comparison, columns: Columns, settings: Settings, zeroed: Mapping[str, float]
+) -> tuple[str, ...]:
+    """`zeroed` has each field-test item's share of blanks that were counted as wrong."""
+    if shortfall := _shortfall(*comparison.group_sizes, settings):
+        return (f"This comparison is too small to classify items: {shortfall}.",)
+    found = _of_the_design(comparison.weighted) if comparison.weighted else []
+    if comparison.outcome != "converged":
+        found.append(
+            "Purification did not converge, so the score on which people were matched may still "
+            "hold items with DIF. That can hide DIF in some items and make others seem to have it."
+        )
+    anchors, at_first = (int(comparison.passes[k].anchors.sum()) for k in (-1, 0))
+    is_external = comparison.level_names is not None
+    if not is_external and anchors < max(_FEW_ANCHORS, at_first // 2):
+        found.append(
+            f"The matching rests on few anchors ({anchors} of {len(comparison.anchors)} items), "
+            "so matched people may still differ in ability."
+        )
+    matched, answered = columns["n_matched"].sum(), comparison.totals.counts.sum()
+    if matched < _FEW_MATCHED_SHARE * answered:
+        found.append(
+            f"Only {matched / answered:.0%} of the responses come from people who could be "
+            "matched with someone in the other group."
+        )
+    if diluted := [item for item, share in zeroed.items() if share > _MANY_BLANKS_SHARE]:
+        found.append(
+            f"Over {_MANY_BLANKS_SHARE:.0%} of the people have a blank on {text.listing(diluted)} "
+            f"of the field test, and missing={settings.missing!r} counted it as wrong. If they "
+            "were not given the item, that understates its DIF: "
+            f"leave out missing (--missing {settings.missing})."
+        )
+    return tuple(found)
+
+
+def _of_the_design(weighted: Weighted) -> list[str]:
+    return list(weighted.screening.design.cautions) + [
+        f"The {name} group lies in one sampling unit, so the design cannot estimate its variance. "
+        "These tests can neither flag an item nor clear it."
+        for group, name in enumerate(("reference", "focal"))
+        if weighted.is_in_one_unit(group)
+    ]
+
+
+def _shortfall(reference: int, focal: int, settings: Settings) -> str:
+    if settings.min_focal_size is None and min(reference, focal) < settings.min_group_size:
+        return f"each group needs {settings.min_group_size:,} people"
+    if focal < settings.least_focal:
+        return f"the focal group needs {settings.least_focal:,} people"
+    if reference < settings.min_group_size:
+        return f"the reference group needs {settings.min_group_size:,} people"
+    if reference + focal < settings.min_total_size:
+        return f"the two groups need {settings.min_total_size:,} people together"
+    return ""
+
+
+def item_columns(sample: Sample, screening: Screening, purified: Purified, last: Pass) -> Columns:
+    settings, scored, statistics = sample.settings, sample.scored, purified.statistics
+    tests = statistics | {
+        **screening.further_tests(last, statistics),
+        "smd": scored.step * statistics["smd"],
+        "smd_se": scored.step * statistics["smd_se"],
+    }
+    _refuse_a_minimum_below_the_floor(statistics, sample)
+    shown, first = private(tests, COLUMNS), private(purified.unpurified, COLUMNS)
+    group_sizes = screening.totals.counts.sum(axis=1)
+    means = scored.lowest + scored.step * screening.means()
+    means[group_sizes < limits.PRIVATE_GROUP] = np.nan
+    dif_class = classes.class_names(shown, settings)
+    is_purified = len(purified.passes) > 1
+    first_class = classes.class_names(first, settings) if is_purified else dif_class.copy()
+    columns = shown | {
+        "n_reference": group_sizes[0],
+        "n_focal": group_sizes[1],
+        "p_adjusted": benjamini_hochberg(shown["pvalue"]),
+        "dif_class": dif_class,
+        "anchor": last.anchors,
+        "note": classes.notes(statistics, group_sizes, settings),
+        "delta_unpurified": first["delta"],
+        "class_unpurified": first_class,
+        "mean_reference": means[0],
+        "mean_focal": means[1],
+    }
+    if (unmatched := classes.lacks_only_matches(statistics, group_sizes, settings)).any():
+        # Thick matching is no remedy where booklets or forms keep the groups apart.
+        thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors)
+        unmatched &= classes.are_enough(thick.tables.people_by_group(), settings)
+        columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
+    for item, reason in scored.withheld.items():
+        columns["dif_class"][item] = columns["class_unpurified"][item] = ""
+        columns["note"][item] = reason
+    return columns | {
+        "inconclusive": classes.is_inconclusive(columns, settings, sample.people.design)
+    }
+
+
+def _refuse_a_minimum_below_the_floor(statistics: Columns, sample: Sample) -> None:
+    """A class that the user's minimum asks for must not be withheld in silence."""
+    too_few = statistics["fewest_matched"] < limits.PRIVATE_GROUP
+    if not too_few.any():
+        return
+    asked = too_few & (classes.severities(statistics, sample.settings) != classes.UNCLASSIFIED)
+    if asked.any():
+        raise InputError(
+            f"Item {sample.items[asked.argmax()]!r} has fewer than {limits.PRIVATE_GROUP} matched "
+            "people in a group, and a class would give their answers away. Set min_group_size "
+            f"and min_focal_size to {limits.PRIVATE_GROUP} or more."
+        )
+
+
+def omnibus(sample: Sample, comparisons: tuple[Comparison, ...]) -> Omnibus:
+    screening = sample.everyone.screening
+    anchors = np.all([comparison.anchors for comparison in comparisons], axis=0)
+    step = screening.tabulate(anchors)
+    general = screening.generalized_tests(step, None)
+    row_means = screening.generalized_tests(step, "values")
+    matched = step.tables.people_by_group()
+    # A group with nobody in an item's table has nothing to give away.
+    fewest = np.where(matched > 0, matched, limits.PRIVATE_GROUP).min(axis=0)
+    undefined = "scores do not vary among matched people of different groups"
+    if sample.in_matching_score.any() and not anchors.any():
+        undefined = "no item stayed an anchor in every comparison"
+    reasons = {
+        classes.TOO_FEW_TO_SHOW: fewest < limits.PRIVATE_GROUP,
+        undefined: row_means.df == 0,
+        "too many groups and scores for Q general": general.df == 0,
+    }
+    tests = {
+        "n_matched": matched.sum(axis=0),
+        "fewest_matched": fewest,
+        **dict(zip(("q_general", "df_general", "p_general"), general, strict=True)),
+        **dict(zip(("q_row_means", "df_row_means", "p_row_means"), row_means, strict=True)),
+        "note": np.select(list(reasons.values()), list(reasons), ""),
+    }
+    shown = private(tests, OMNIBUS_COLUMNS)
+    return Omnibus(shown, anchors, step.tables, screening.totals, Weighted.of(screening, step))
+
 
 _TEXT: Any = pd.Series([""]).dtype
 _NAMES = pd.Index(list(COLUMNS))

@@ -1,9 +1,15 @@
-"""Each column of the results, declared once for the tables, reports, verifier and docs."""
+"""The columns of the results, and which of them are withheld for small groups."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pygmh._base import text
+import numpy as np
+import pandas as pd
+
+from pygmh._base import limits, text
+from pygmh._base.arrays import Flags
+from pygmh.dif.statistics import Columns
 
 
 @dataclass(frozen=True)
@@ -125,3 +131,32 @@ OMNIBUS_COLUMNS = by_name(
     Column("p_row_means", "pvalue", "its p-value"),
     Column("note", "words", "why a number is missing"),
 )
+
+
+_MEAN_WITHHELD = "a mean is withheld for privacy"
+
+
+def without_means(table: pd.DataFrame, reference: Flags, focal: Flags) -> pd.DataFrame:
+    """Results without these rows' means, and without what would give the means back.
+
+    The SMD over the effect size is the SD, which for two scores gives both groups' sum.
+    """
+    return table.assign(
+        mean_reference=table["mean_reference"].mask(reference),
+        mean_focal=table["mean_focal"].mask(focal),
+        effect_size=table["effect_size"].mask((reference | focal) & (table["categories"] == 2)),
+        note=table["note"].mask((reference | focal) & (table["note"] == ""), _MEAN_WITHHELD),
+    )
+
+
+def private(statistics: Columns, declared: Mapping[str, Column]) -> Columns:
+    """No statistic may rest on so few people of a group that it gives their answers away."""
+    too_few = statistics["fewest_matched"] < limits.PRIVATE_GROUP
+    if not too_few.any():
+        return statistics
+    nothing = {"number": np.nan, "pvalue": np.nan, "df": 0}
+    return statistics | {
+        name: np.where(too_few, nothing[column.kind], statistics[name])
+        for name, column in declared.items()
+        if name in statistics and column.kind in nothing
+    }

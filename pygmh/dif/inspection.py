@@ -13,22 +13,28 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import limits, text
-from pygmh._base.answers import answer_form
 from pygmh._base.arrays import Flags, Floats, ratio
-from pygmh._base.labels import natural_order, spelling, tidy_label
-from pygmh.dif.input.coding import BLANK
+from pygmh._base.labels import answer_form, natural_order, spelling, tidy_label
 from pygmh.dif.input.doubts.cells import CODE_WORDS, is_usual_code
 from pygmh.dif.input.doubts.evidence import ByScore, Evidence
 from pygmh.dif.input.doubts.findings import Finding, Kind, in_order
 from pygmh.dif.input.doubts.match_codes import codes_in_match
+from pygmh.dif.input.keys import as_written
 from pygmh.dif.input.people import external_scores
-from pygmh.dif.input.raw_answers import as_written
 from pygmh.dif.input.responses import Encoded, GivenResponses
-from pygmh.dif.input.rules import AUTOMATIC, CLASS_RULE, IN_DOUBT, NoScore
+from pygmh.dif.input.rules import (
+    AUTOMATIC,
+    CLASS_RULE,
+    IN_DOUBT,
+    KINDS,
+    UNKNOWN,
+    NoScore,
+    ValueTable,
+)
 from pygmh.dif.input.sample import matching_items
 from pygmh.dif.input.scored import Reading, ScoredItems, score_items
-from pygmh.dif.input.values import KINDS, UNKNOWN, ValueTable
 from pygmh.dif.settings import Settings
+from pygmh.dif.tabulate.item_tables import BLANK
 
 _NO_SCORES = {code: str(name) for name, code in KINDS.items()}
 _CHOICES = Kind.OPTIONS, Kind.WORDS, Kind.KEY, Kind.DISORDER

@@ -16,7 +16,7 @@ from pygmh.dif.input.rules import ScoringRules
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
 from pygmh.dif.tabulate.passes import Pass
-from pygmh.dif.weighted.comparison import Weighted
+from pygmh.dif.weighted import Weighted
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables.labelled import Axis, LabelledTable
 
@@ -178,17 +178,17 @@ class DifResult:
     # Words belong to `report`, which builds on this module, so it is imported on use.
     def summary(self) -> str:
         """Who was compared and left out, what was flagged, and how far to trust it."""
-        from pygmh.report.dif_text import summary_text
+        from pygmh.report.dif.terminal import summary_text
 
         return summary_text(self)
 
     def __repr__(self) -> str:
-        from pygmh.report.dif_text import full_text
+        from pygmh.report.dif.terminal import full_text
 
         return full_text(self)
 
     def _repr_html_(self) -> str:
-        from pygmh.report.dif_text import notebook_html
+        from pygmh.report.dif.terminal import notebook_html
 
         return notebook_html(self)
 

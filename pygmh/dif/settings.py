@@ -8,8 +8,7 @@ from pydantic import ValidationInfo, field_validator, model_validator
 from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.schema import option
-from pygmh.dif.input.lists import NAMES_ITEMS, CodeList, ItemList
-from pygmh.dif.input.scoring import Scoring
+from pygmh.dif.input.scoring import NAMES_ITEMS, CodeList, ItemList, Scoring
 from pygmh.survey.columns import DesignColumns
 
 Purification = Literal["median", "stepwise", "iterative", "two-stage", "none"]

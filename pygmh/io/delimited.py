@@ -29,8 +29,7 @@ from pygmh.io.grid import (
 from pygmh.io.item_spec import split_list
 from pygmh.io.non_people import ROWS_COMPARED, read_people, with_dropped_rows
 from pygmh.io.request import Data, Request
-from pygmh.io.text_body import Body, LongQuotationError
-from pygmh.io.text_columns import columns_from_pieces, columns_from_stream
+from pygmh.io.text_columns import Body, LongQuotationError, columns_from_pieces, columns_from_stream
 
 DELIMITERS = ",;\t| "
 

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from pygmh._base import limits
 from pygmh._base.errors import InputError, suggestion
-from pygmh.io.decoding import as_utf8
+from pygmh.io.text_lines import as_utf8
 
 STANDARD_INPUT = Path("-")
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")

@@ -14,8 +14,8 @@ from pygmh._base.text import listing
 from pygmh.io.grid import Row, frame_from_rows
 from pygmh.io.non_people import set_aside_notice, with_dropped_rows
 from pygmh.io.request import Data, Request
+from pygmh.io.selection import recoded
 from pygmh.io.text_lines import encoding_notice, read_text
-from pygmh.io.values import recoded
 
 _FIELD = re.compile(r"\s*([^:]*[^:\s])\s*:\s*(\d{1,6})(?:\s*-\s*(\d{1,6}))?\s*")
 _END_OF_SETTINGS = re.compile(r"\s*[&$/]END\b", re.IGNORECASE)

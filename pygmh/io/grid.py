@@ -12,8 +12,7 @@ import pandas as pd
 from pygmh._base.arrays import compact
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.io.options import line_ranges
-from pygmh.io.request import MissingColumnError, Request
+from pygmh.io.request import MissingColumnError, Request, line_ranges
 
 Row: TypeAlias = Sequence[Any]
 

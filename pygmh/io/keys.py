@@ -8,9 +8,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from pygmh._base.answers import BLANK_SPELLINGS, answer_form
 from pygmh._base.errors import InputError
-from pygmh._base.labels import spelling
+from pygmh._base.labels import BLANK_SPELLINGS, answer_form, spelling
 from pygmh._base.text import counted, listing
 from pygmh.dif.input.keys import answers_in_text, refuse_rules
 from pygmh.dif.input.rules import ScoringRules, rule_columns

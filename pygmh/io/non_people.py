@@ -6,16 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from pygmh._base.answers import MISSING_WORDS, answer_form
 from pygmh._base.errors import InputError
-from pygmh._base.labels import spelling
+from pygmh._base.labels import MISSING_WORDS, answer_form, spelling
 from pygmh._base.text import listing
 from pygmh.io.grid import Line, Row
 from pygmh.io.request import Data, Request
-from pygmh.io.row_kinds import Kind, kinds_at_the_ends, number_in
-from pygmh.io.totals import is_summary, margins
-from pygmh.io.values import MISSING_LABELS, ungrouped
-from pygmh.tables.build.selection import COMPARISONS, Condition
+from pygmh.io.selection import MISSING_LABELS, ungrouped
+from pygmh.io.totals import Kind, is_summary, kinds_at_the_ends, margins, number_in
+from pygmh.tables.build.variables import COMPARISONS, Condition
 
 ROWS_COMPARED = 200
 """The rows at each end of a file that show what its columns usually hold."""

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh._base.answers import answer_form
 from pygmh._base.errors import InputError
-from pygmh.io.codebook import CodedColumn, with_codebook
-from pygmh.io.decoding import unknown_encoding
-from pygmh.io.request import Data, Request
+from pygmh._base.labels import answer_form
+from pygmh.io.request import CodedColumn, Data, Request, with_codebook
+from pygmh.io.text_lines import unknown_encoding
 
 READSTAT_FUNCTIONS = {
     ".sav": "read_sav",

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh._base.answers import BLANK_SPELLINGS, answer_form
 from pygmh._base.errors import InputError, suggestion
-from pygmh._base.labels import spelling
+from pygmh._base.labels import BLANK_SPELLINGS, answer_form, spelling
 from pygmh.io.files import read_stored, read_toml
-from pygmh.io.publish import UNFINISHED
 from pygmh.io.read import read_columns
+from pygmh.io.write import UNFINISHED
 from pygmh.simulation.design import Design
 from pygmh.simulation.formats import CHECKPOINT_FORMAT, VERSION
 from pygmh.simulation.items import Item
-from pygmh.simulation.progress import Progress
+from pygmh.simulation.runner import Progress
 
 CHECKPOINT = "checkpoint.json"
 _PAPERS = Path(__file__).parents[1] / "simulation" / "designs"

@@ -1,4 +1,4 @@
-"""A file of people, or of counted rows, as stratified tables."""
+"""The columns of a stratified table and of a sampling design, from a file."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,23 +8,62 @@ from typing import Any
 
 import pandas as pd
 
-from pygmh._base.answers import answer_form
-from pygmh._base.labels import distinct_values, spelling
+from pygmh._base.labels import answer_form, distinct_values, spelling
 from pygmh._base.schema import option
-from pygmh.io.design_file import design_column_names, read_design
-from pygmh.io.item_spec import split_list
+from pygmh.io.item_spec import select_items, split_list
 from pygmh.io.non_people import row_kinds
-from pygmh.io.options import Name, Reading
 from pygmh.io.read import read_data
-from pygmh.io.request import RowKinds
-from pygmh.io.selection import conditions_on_file
-from pygmh.io.values import as_numbers_if_possible, as_variable, label_of, recoded
-from pygmh.survey.columns import TableDesignColumns
+from pygmh.io.request import Name, Reading, RowKinds
+from pygmh.io.selection import (
+    as_labels,
+    as_numbers_if_possible,
+    as_variable,
+    conditions_on_file,
+    label_of,
+    recoded,
+)
+from pygmh.survey.columns import DesignColumns, TableDesignColumns
 from pygmh.survey.design import SamplingDesign
-from pygmh.tables.build.counting import Choices, count_tables
-from pygmh.tables.build.events import starts_with_absence
-from pygmh.tables.build.selection import Condition
+from pygmh.tables.build.direction import starts_with_absence
+from pygmh.tables.build.rows import Choices, count_tables
+from pygmh.tables.build.variables import Condition
 from pygmh.tables.labelled import Axis, LabelledTable
+
+_LABELS = ("zone", "psu", "design_strata")
+_NUMBERS = ("weight", "half")
+
+
+def design_column_names(
+    columns: DesignColumns | TableDesignColumns, names: Sequence[str]
+) -> list[str]:
+    """The columns that the design needs, of a file that has these names."""
+    keywords = _keywords(columns, names)
+    single = [keywords[role] for role in (*_NUMBERS, *_LABELS) if role in keywords]
+    return list(dict.fromkeys([*single, *keywords.get("replicates", ())]))
+
+
+def read_design(
+    columns: DesignColumns | TableDesignColumns, data: pd.DataFrame, decimal: str
+) -> SamplingDesign | None:
+    """The design, if one was asked for. `data` has its columns as the file wrote them."""
+    keywords = _keywords(columns, [str(name) for name in data.columns])
+    if not keywords:
+        return None
+    labels = [keywords[role] for role in _LABELS if role in keywords]
+    read = {
+        name: as_labels(data[name])
+        if name in labels
+        else as_numbers_if_possible(as_labels(data[name]), decimal)
+        for name in design_column_names(columns, list(data.columns))
+    }
+    return SamplingDesign(pd.DataFrame(read, copy=False), **keywords)
+
+
+def _keywords(columns: DesignColumns | TableDesignColumns, names: Sequence[str]) -> dict[str, Any]:
+    keywords = columns.design_keywords()
+    if "replicates" in keywords:
+        keywords["replicates"] = select_items(keywords["replicates"], names, "replicates")
+    return keywords
 
 
 class TableVariables(Reading):

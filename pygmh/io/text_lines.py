@@ -1,6 +1,8 @@
-"""A text file as numbered lines and rows. Only its ends are parsed here, or a faulty file."""
+"""From a text file's bytes to its lines and fields."""
 
+import codecs
 import csv
+import functools
 import io
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,11 +14,78 @@ import pyarrow as pa
 from pyarrow import compute
 
 from pygmh._base.errors import InputError
-from pygmh.io.decoding import WINDOWS_1252, as_utf8
 from pygmh.io.grid import Line, is_empty, lines_to_drop
 from pygmh.io.request import Request
 
-_BYTES_AT_ONCE = 1 << 18
+WINDOWS_1252 = "cp1252"
+
+_BYTES_AT_ONCE = 1 << 20
+_UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_NAME_THE_ENCODING = (
+    "Name it with encoding (--encoding): windows-1252 for Western European languages, "
+    "windows-1250 for Central European ones, windows-1251 for Cyrillic, cp932 for Japanese, "
+    "gbk or big5 for Chinese, cp949 for Korean, mac-roman from an old Mac."
+)
+
+
+def as_utf8(
+    content: bytes, file: str, encoding: str | None = None, likely: str | None = None
+) -> tuple[bytes, str]:
+    """Text as UTF-8, and the encoding that it had. No character is ever substituted.
+
+    Without `encoding`, the text is Unicode, or else in the `likely` encoding or Windows-1252.
+    """
+    found = None
+    if encoding is None:  # Behind this mark, chardet would hold the whole text twice more.
+        content = content.removeprefix(codecs.BOM_UTF8)
+    if encoding is None and (not content.isascii() or b"\0" in content):
+        found = _unicode_encoding(content)
+        encoding = found or likely or WINDOWS_1252
+    # chardet has checked all of a UTF-8 text but a last character that is cut short.
+    if encoding is not None and not (found == "utf-8" and content[-1:].isascii()):
+        content = _transcoded(content, encoding, file)
+    if (place := content.find(b"\0")) >= 0:
+        line = content.count(b"\n", 0, place) + 1
+        raise InputError(
+            f"{file}, with a zero byte on line {line}, is not a text file. If it is a workbook or "
+            "a statistical package's file, give it its usual extension; otherwise save it as CSV."
+        )
+    return content.removeprefix(codecs.BOM_UTF8), codecs.lookup(encoding or "utf-8").name
+
+
+def _unicode_encoding(content: bytes) -> str | None:
+    from chardet import detect
+
+    found = detect(
+        content,
+        max_bytes=len(content),
+        include_encodings=[*_UNICODE, WINDOWS_1252],
+        compat_names=False,
+    )["encoding"]
+    return found if found in _UNICODE else None
+
+
+def _transcoded(content: bytes, encoding: str, file: str) -> bytes:
+    """In blocks, since a whole file as a `str` can take four times its size."""
+    blocks = iter(functools.partial(io.BytesIO(content).read, _BYTES_AT_ONCE), b"")
+    done = io.BytesIO()
+    try:
+        done.writelines(text.encode() for text in codecs.iterdecode(blocks, encoding))
+    except UnicodeError as error:
+        failed = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        line = done.getvalue().count(b"\n") + failed.count(b"\n") + 1
+        raise InputError(
+            f"Line {line} of {file} is not {encoding} text, so the file has another encoding. "
+            f"{_NAME_THE_ENCODING} If its parts differ in encoding, save them all in one."
+        ) from None
+    return done.getvalue()
+
+
+def unknown_encoding(file: str) -> InputError:
+    return InputError(f"The encoding of the text in {file} is unclear. {_NAME_THE_ENCODING}")
+
+
+_BYTES_SEARCHED_AT_ONCE = 1 << 18
 
 
 def read_text(path: Path, request: Request) -> tuple[bytes, str, dict[int, str]]:
@@ -67,7 +136,10 @@ def occurs(pattern: str, content: bytes) -> bool:
 def line_count(content: bytes) -> int:
     # NumPy counts five times as fast as bytes.count does.
     everything = np.frombuffer(content, np.uint8)
-    blocks = (everything[i : i + _BYTES_AT_ONCE] for i in range(0, len(content), _BYTES_AT_ONCE))
+    blocks = (
+        everything[i : i + _BYTES_SEARCHED_AT_ONCE]
+        for i in range(0, len(content), _BYTES_SEARCHED_AT_ONCE)
+    )
     ends = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
     return ends + (not content.endswith(b"\n"))
 
@@ -81,8 +153,8 @@ def row_lines(
     everything = np.frombuffer(content, np.uint8)
     ends = np.concatenate(
         [
-            np.flatnonzero(everything[i : i + _BYTES_AT_ONCE] == ord("\n")) + i
-            for i in range(0, len(content), _BYTES_AT_ONCE)
+            np.flatnonzero(everything[i : i + _BYTES_SEARCHED_AT_ONCE] == ord("\n")) + i
+            for i in range(0, len(content), _BYTES_SEARCHED_AT_ONCE)
         ]
     )
     starts = np.append(0, ends[ends + 1 < len(content)] + 1)

@@ -10,15 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from pygmh._base.answers import BLANK_SPELLINGS, answer_form
 from pygmh._base.bundled import bundled
 from pygmh._base.errors import InputError
-from pygmh._base.labels import find_levels, spelling
+from pygmh._base.labels import BLANK_SPELLINGS, answer_form, find_levels, spelling
 from pygmh.dif.settings import Settings
 from pygmh.io.keys import read_key
-from pygmh.io.options import Reading
 from pygmh.io.read import read_data
-from pygmh.qualify.check import Check, Checks, says
+from pygmh.io.request import Reading
+from pygmh.qualify.harness import Check, Checks, says
 from pygmh.runs.forms import Groups, Source, read_form
 
 _CSV = "group,Q1,Q2\nNorth,1,0\nSouth,0,\nSouth,1,1\n"

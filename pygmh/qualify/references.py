@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pygmh._base.bundled import bundled
-from pygmh.qualify.check import Checks, numeric, printed
+from pygmh.qualify.harness import Checks, numeric, printed
 from pygmh.simulation.abilities import Shape
 from pygmh.tables.contrasts import HYPOTHESES
 from pygmh.tables.gmh import gmh_test

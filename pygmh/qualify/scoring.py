@@ -9,16 +9,20 @@ import pandas as pd
 
 from pygmh._base.errors import InputError
 from pygmh.api import detect_dif, inspect_items
-from pygmh.qualify.check import Check, Checks, holds, numeric, says
 from pygmh.qualify.harness import (
     BINARY,
     BY_GROUP,
     ITEMS,
+    Check,
+    Checks,
     analysed,
     attempt,
     command,
     demo,
+    holds,
+    numeric,
     same_results,
+    says,
 )
 from pygmh.tables.build.rows import stratified_table
 from pygmh.tables.diagnostics import breslow_day_test

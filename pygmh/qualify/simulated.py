@@ -9,11 +9,9 @@ from scipy.special import ndtri
 
 from pygmh.api import detect_dif
 from pygmh.io.studies import read_design
-from pygmh.qualify.check import Check, Checks, holds, numeric, sampled
-from pygmh.qualify.harness import command, command_table
+from pygmh.qualify.harness import Check, Checks, command, command_table, holds, numeric, sampled
 from pygmh.simulation.abilities import Shape
-from pygmh.simulation.generate import simulate_test
-from pygmh.simulation.items import Item, ItemBank
+from pygmh.simulation.items import Item, ItemBank, simulate_test
 from pygmh.simulation.power import power_analysis
 from pygmh.simulation.replicate import Replication
 from pygmh.simulation.runner import run_study

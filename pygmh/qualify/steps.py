@@ -6,26 +6,9 @@ from functools import partial
 
 import pandas as pd
 
-from pygmh.qualify import (
-    directions,
-    layouts,
-    processes,
-    programme,
-    r_bridge,
-    r_peers,
-    readers,
-    records,
-    references,
-    register,
-    rules,
-    scoring,
-    simulated,
-    survey,
-    tables,
-    writers,
-)
-from pygmh.qualify.check import Checks
-from pygmh.qualify.statsmodels_peer import statsmodels_checks
+from pygmh.qualify import dif, peers, readers, references, runs, scoring, simulated, survey, tables
+from pygmh.qualify.harness import Checks
+from pygmh.qualify.peers import statsmodels_checks
 
 PUBLISHED, PEER = OUTSIDE = ("published values", "other software's own functions")
 SCRIPT, SECOND, RULE = OWN = ("our own scripts", "our second implementation", "stated rules")
@@ -60,7 +43,7 @@ def _stated(run: Callable[[], Checks]) -> Step:
 
 def _in_r(name: str, evidence: str, checks: Callable[[pd.DataFrame], Checks]) -> dict[str, Step]:
     """One step on R's output as it was recorded, and one on what R gives here."""
-    peer = survey if name in ("svyglm", "withReplicates") else r_peers
+    peer = survey if name in ("svyglm", "withReplicates") else peers
     return {
         f"recorded {name}": Step(
             evidence, "R", lambda: checks(peer.recorded_values()), is_recorded=True
@@ -103,14 +86,14 @@ STEPS: dict[str, Step] = {
     "enumerated tables": Step(SCRIPT, "every table with those margins", tables.monte_carlo_checks),
     "counted rows": Step(SCRIPT, "pandas.crosstab", tables.counting_checks),
     "table directions": Step(SCRIPT, "worked by hand from the counts", tables.direction_checks),
-    "layouts": Step(SCRIPT, "the odds ratio, worked by hand", layouts.layout_checks),
-    "a year by hand": Step(SCRIPT, "worked by hand from the answers", programme.by_hand_checks),
-    "purification": _verified(rules.purification_checks),
-    "matching": _verified(rules.matching_checks),
-    "a survey's run": _verified(rules.design_checks),
+    "layouts": Step(SCRIPT, "the odds ratio, worked by hand", dif.layout_checks),
+    "a year by hand": Step(SCRIPT, "worked by hand from the answers", runs.by_hand_checks),
+    "purification": _verified(dif.purification_checks),
+    "matching": _verified(dif.matching_checks),
+    "a survey's run": _verified(dif.design_checks),
     "table runs": _verified(tables.table_run_checks),
-    "a plan": _verified(programme.plan_checks),
-    "files": Step(RULE, "the same responses in memory", layouts.file_checks),
+    "a plan": _verified(runs.plan_checks),
+    "files": Step(RULE, "the same responses in memory", dif.file_checks),
     "text files": _stated(readers.text_checks),
     "names of columns": _stated(readers.headerless_checks),
     "where and id": _stated(readers.selection_checks),
@@ -121,34 +104,34 @@ STEPS: dict[str, Step] = {
     "fixed-width files": _stated(readers.fixed_width_checks),
     "archives and Parquet": _stated(readers.container_checks),
     "key files": _stated(readers.key_checks),
-    "result files": _stated(writers.result_file_checks),
-    "a killed worker": _stated(processes.killed_worker_checks),
-    "a killed run": _stated(processes.killed_run_checks),
+    "result files": _stated(runs.result_file_checks),
+    "a killed worker": _stated(runs.killed_worker_checks),
+    "a killed run": _stated(runs.killed_run_checks),
     "scoring": Step(RULE, "the same responses as plain scores", scoring.scoring_checks),
-    "scales": Step(RULE, "each scale, analysed alone", programme.scale_checks),
+    "scales": Step(RULE, "each scale, analysed alone", runs.scale_checks),
     "item analysis": Step(SCRIPT, "the textbook formulas, in pandas", scoring.inspection_checks),
     "accidents": _stated(scoring.accident_checks),
     "refusals": _stated(scoring.refusal_checks),
-    "privacy": _stated(rules.privacy_checks),
-    "sentences": Step(RULE, "the DIF that was put into the demo", directions.sentence_checks),
-    "doubts": _stated(directions.doubt_checks),
-    "plots": Step(RULE, "the demo's DIF, scores and results", directions.plot_checks),
-    "changed runs": _stated(records.record_checks),
-    "wrong values": _stated(records.self_checks),
+    "privacy": _stated(dif.privacy_checks),
+    "sentences": Step(RULE, "the DIF that was put into the demo", dif.sentence_checks),
+    "doubts": _stated(dif.doubt_checks),
+    "plots": Step(RULE, "the demo's DIF, scores and results", dif.plot_checks),
+    "changed runs": _stated(runs.record_checks),
+    "wrong values": _stated(runs.self_checks),
     "generators": Step(RULE, "the models' formulas", simulated.generator_checks),
     "studies": Step(RULE, "detect_dif, and the test's level", simulated.study_checks),
     "power": Step(RULE, "the chance that was asked for", simulated.power_checks),
-    "differences in Python": Step(RULE, "the register", register.python_checks, is_recorded=True),
-    "differences in SAS": Step(RULE, "the register", register.sas_checks),
-    **_in_r("differences in R", RULE, register.r_checks),
-    **_in_r("mantelhaen.test", PEER, partial(r_peers.r_checks, peer="mantelhaen.test")),
-    **_in_r("vcdExtra", PEER, partial(r_peers.r_checks, peer="vcdExtra")),
-    **_in_r("coin", PEER, partial(r_peers.r_checks, peer="coin")),
-    **_in_r("difR", PEER, partial(r_peers.r_checks, peer="difR")),
-    **_in_r("base R", SCRIPT, partial(r_peers.r_checks, peer="base R")),
+    "differences in Python": Step(RULE, "the register", peers.python_checks, is_recorded=True),
+    "differences in SAS": Step(RULE, "the register", peers.sas_checks),
+    **_in_r("differences in R", RULE, peers.difference_checks_in_r),
+    **_in_r("mantelhaen.test", PEER, partial(peers.r_checks, peer="mantelhaen.test")),
+    **_in_r("vcdExtra", PEER, partial(peers.r_checks, peer="vcdExtra")),
+    **_in_r("coin", PEER, partial(peers.r_checks, peer="coin")),
+    **_in_r("difR", PEER, partial(peers.r_checks, peer="difR")),
+    **_in_r("base R", SCRIPT, partial(peers.r_checks, peer="base R")),
     **_in_r("svyglm", PEER, partial(survey.survey_checks, peer="svyglm")),
     **_in_r("withReplicates", SCRIPT, partial(survey.survey_checks, peer="withReplicates")),
-    "verify --r": Step(SCRIPT, "the run's own R script", records.base_r_checks, starts_r=True),
-    "rpy2": Step(RULE, "what R itself holds", r_bridge.conversion_checks, starts_r=True),
-    "difR through rpy2": Step(PEER, "difR's difMH", r_bridge.difr_checks, starts_r=True),
+    "verify --r": Step(SCRIPT, "the run's own R script", runs.base_r_checks, starts_r=True),
+    "rpy2": Step(RULE, "what R itself holds", peers.conversion_checks, starts_r=True),
+    "difR through rpy2": Step(PEER, "difR's difMH", peers.difr_checks, starts_r=True),
 }

@@ -10,9 +10,9 @@ import pandas as pd
 
 from pygmh._base.bundled import DEMO, bundled
 from pygmh.api import detect_dif
-from pygmh.qualify.check import Checks, numeric
-from pygmh.qualify.r_peers import lacks_package, read_values, require_r
-from pygmh.r.scripts import run_script
+from pygmh.qualify.harness import Checks, numeric
+from pygmh.qualify.peers import lacks_package, read_values, require_r
+from pygmh.r.session import run_script
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables.build.rows import stratified_table
 from pygmh.tables.contrasts import HYPOTHESES

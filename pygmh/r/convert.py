@@ -16,8 +16,7 @@ from pygmh._base.labels import Blank
 from pygmh.r.session import robjects
 from pygmh.r.values import as_numbers, r_label, table_from_dimnames, table_parts
 from pygmh.tables.build.any_form import as_table
-from pygmh.tables.build.direction import directed
-from pygmh.tables.build.events import as_list
+from pygmh.tables.build.direction import as_list, directed
 from pygmh.tables.labelled import LabelledTable
 
 

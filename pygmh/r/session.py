@@ -1,5 +1,6 @@
-"""Starting R inside this process, if that is safe."""
+"""R's session through rpy2, and the bundled scripts through Rscript."""
 
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -89,3 +90,28 @@ def _sourced(script: str) -> Any:
     for name in ("common.R", script):
         base["sys.source"](str(bundled("r_scripts") / name), envir=environment)
     return environment
+
+
+def has_rscript() -> bool:
+    return shutil.which("Rscript") is not None
+
+
+def require_rscript() -> None:
+    if not has_rscript():
+        raise RUnavailableError(
+            "This needs R, but Rscript is not on the PATH. Install R, for example with "
+            "`conda install -c conda-forge r-base`."
+        )
+
+
+def run_script(name: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+    require_rscript()
+    # R would run an .Rprofile in the working folder, which may be the folder under audit.
+    command = [
+        "Rscript",
+        "--no-init-file",
+        "--no-environ",
+        str(bundled("r_scripts") / name),
+        *arguments,
+    ]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pygmh._base.answers import answer_form
 from pygmh._base.arrays import Floats, Integers
 from pygmh._base.errors import InputError
-from pygmh._base.labels import spelling, tidy_label
-from pygmh.tables.build.crosstabs import from_dimensions
+from pygmh._base.labels import answer_form, spelling, tidy_label
+from pygmh.tables.build.any_form import from_dimensions
 from pygmh.tables.labelled import LabelledTable
 
 if TYPE_CHECKING:

@@ -1,13 +1,19 @@
-"""Self-contained HTML pages. The templates escape every value that is not marked safe here."""
+"""What the HTML pages share: templates and tables."""
 
+import math
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from pygmh import __version__
 from pygmh._base import text
+from pygmh.dif.followup.history import is_flagged
+from pygmh.report.dif import wording
+from pygmh.report.dif.wording import Row
 
 
 def render(template: str, **values: Any) -> str:
@@ -33,3 +39,114 @@ def _environment() -> Environment:
         svg=lambda plot: Markup(plot._repr_svg_()),  # Matplotlib escapes the text that it draws.
     )
     return environment
+
+
+_LONGEST_SHORT_TEXT = 16
+
+
+class Cell(NamedTuple):
+    text: str
+    style: str = ""
+    """`t` for short text, `w` for text that needs a wide column, or a flag's letter."""
+    link: str = ""
+    """The id of the element that the text links to."""
+    value: str = ""
+    """The number to sort by, where the text is too coarse."""
+
+
+class Column(NamedTuple):
+    heading: str
+    cells: list[Cell]
+    style: str = ""
+    """`n` for numbers, `k` for classes, and `upright` to turn the heading."""
+    above: str = ""
+    """A heading that the column shares with its neighbours."""
+
+
+class Table(NamedTuple):
+    name: str
+    """For screen readers, and for the box that filters the table."""
+    columns: list[Column]
+    plots: Sequence[str] = ()
+    """For each row, what `dif.js` needs to show the item's plot."""
+
+    @classmethod
+    def of(cls, name: str, columns: Iterable[Column], plots: Sequence[str] = ()) -> "Table":
+        """A column with nothing in it is left out."""
+        return cls(name, [each for each in columns if any(c.text for c in each.cells)], plots)
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each upper heading, and how many columns it stands over."""
+        uppers = [column.above for column in self.columns]
+        return [(name, len(list(run))) for name, run in groupby(uppers)] if any(uppers) else []
+
+    @property
+    def rows(self) -> list[tuple[Cell, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+    @property
+    def packed(self) -> Markup:
+        """The rows for `dif.js` to unpack, in under half the bytes of their HTML.
+
+        A line has a row's plot and cells between tabs, and a cell's fields between form feeds.
+        `printable` spells all three out wherever users' text has them.
+        """
+        rows = self.rows
+        lines = (
+            "\t".join([plot, *map(_packed_cell, row)])
+            for plot, row in zip(self.plots or [""] * len(rows), rows, strict=True)
+        )
+        return escape("\n".join(lines))
+
+
+def _packed_cell(cell: Cell) -> str:
+    return f"{text.printable(cell.text)}\f{cell.style}\f{cell.link}\f{cell.value}".rstrip("\f")
+
+
+def words(heading: str, values: Iterable[object]) -> Column:
+    return links(heading, ((value, "") for value in values))
+
+
+def labels(heading: str, values: Iterable[str]) -> Column:
+    """Short words, which never wrap."""
+    return Column(heading, [Cell(value) for value in values], "k")
+
+
+def links(heading: str, texts_and_ids: Iterable[tuple[object, str]]) -> Column:
+    pairs = [(str(shown), target) for shown, target in texts_and_ids]
+    style = "w" if any(len(shown) > _LONGEST_SHORT_TEXT for shown, _ in pairs) else "t"
+    return Column(heading, [Cell(shown, style, target) for shown, target in pairs])
+
+
+def counts(heading: str, values: Iterable[float]) -> Column:
+    return Column(heading, [Cell("" if math.isnan(n) else f"{n:,.0f}") for n in values], "n")
+
+
+def numbers(heading: str, values: Iterable[float], decimals: int = 2) -> Column:
+    return Column(heading, [Cell(text.number(value, decimals)) for value in values], "n")
+
+
+def deltas(heading: str, values: Iterable[float]) -> Column:
+    cells = [Cell(text.number(x, 2), value=text.number(x, 6)) for x in values]
+    return Column(heading, cells, "n")
+
+
+def shares(heading: str, values: Iterable[float]) -> Column:
+    return Column(heading, [Cell("" if math.isnan(x) else f"{x:.0%}") for x in values], "n")
+
+
+def pvalues(heading: str, values: Iterable[float]) -> Column:
+    cells = [
+        Cell("<0.001", value=f"{p:.1e}") if p < 0.001 else Cell(text.number(p, 3)) for p in values
+    ]
+    return Column(heading, cells, "n")
+
+
+def class_cell(row: Row, link: str = "") -> Cell:
+    letter = row["dif_class"][:1]
+    return Cell(wording.marked_class(row), letter if is_flagged(letter) else "", link)
+
+
+def classes(heading: str, rows: Iterable[Row]) -> Column:
+    return Column(heading, [class_cell(row) for row in rows], "k")

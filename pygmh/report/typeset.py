@@ -1,15 +1,215 @@
-"""Matrices and sentences as plain text, as Markdown with mathematics, and as LaTeX."""
+"""Worked steps and their matrices, as text and as LaTeX."""
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
 from pygmh._base import text
-from pygmh.report import latex_text
-from pygmh.report.steps import Section, Step, blocks, cells, labelled_cells
+from pygmh.tables.labelled import Axis, LabelledTable
+
+CHARACTER_MACRO = r"\providecommand{\pygmhchar}[2]{[U+#1]}"
+"""What stands for a character that LaTeX's own fonts lack. A document may define it first."""
+
+LONGEST_WORD = 8.0
+"""In em. A longer word may be broken anywhere."""
+
+_GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
+        """alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma
+        tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+        """.split(),
+        strict=True,
+    )
+)
+_SIGNS = {
+    "≥": "ge",
+    "≤": "le",
+    "≠": "ne",
+    "≈": "approx",
+    "±": "pm",
+    "×": "times",
+    "·": "cdot",
+    "→": "to",
+    "∞": "infty",
+    "\N{MICRO SIGN}": "mu",
+}
+_LETTERS = dict(zip("ßæÆœŒøØłŁı", "ss ae AE oe OE o O l L i".split(), strict=True))
+_COMMANDS = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"$\\{name}$" for sign, name in (_GREEK | _SIGNS).items()},
+    **{letter: f"\\{name}{{}}" for letter, name in _LETTERS.items()},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    # The braces keep -- and !` from becoming other characters.
+    "-": "-{}",
+    "`": "{}`",
+    "°": r"$^\circ$",
+    "²": "$^2$",
+    "³": "$^3$",
+    "…": r"\dots{}",
+    "\N{MINUS SIGN}": "$-$",
+    "\N{EN DASH}": "--{}",
+    "\N{EM DASH}": "---{}",
+    "\N{LEFT SINGLE QUOTATION MARK}": "{}`",
+    "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "{}``",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "''",
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
+        "`'^~=u.\"rHvdc",
+        strict=True,
+    )
+)
+
+
+def escaped(words: str) -> str:
+    return " ".join(map(_word, unicodedata.normalize("NFC", words).split()))
+
+
+def width(words: str) -> float:
+    """In em, and never too little for Computer Modern."""
+    return sum(map(_width, unicodedata.normalize("NFC", words)))
+
+
+def _word(word: str) -> str:
+    joint = r"\penalty500{}" if width(word) > LONGEST_WORD else ""
+    return joint.join(map(_character, word))
+
+
+def _character(character: str) -> str:
+    if character in _COMMANDS:
+        return _COMMANDS[character]
+    if character.isascii():
+        return character
+    letter, *marks = list(unicodedata.normalize("NFD", character))
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        is_above = _ACCENTS[marks[0]] not in "dc"
+        dotless = f"\\{letter}" if letter in "ij" and is_above else letter
+        return f"\\{_ACCENTS[marks[0]]}{{{dotless}}}"
+    return f"\\pygmhchar{{{ord(character):04X}}}{{{character}}}"
+
+
+def _width(character: str) -> float:
+    if _character(character).startswith(r"\pygmhchar"):
+        return 5.8
+    is_narrow = character.isascii() and (character.islower() or character in "0123456789 .,-()")
+    return 0.56 if is_narrow and character not in "mw" else 1.05
+
+
+MOST_SHOWN = 8
+"""Longer matrices show their first rows and columns and their last one."""
+
+
+class Step(NamedTuple):
+    sentence: str
+    formula: str = ""
+    latex: str = ""
+    value: ArrayLike | None = None
+    labels: tuple[Axis, Axis] | None = None
+    """The rows and columns of a value that is shown as a table, without a formula."""
+
+
+class Section(NamedTuple):
+    heading: str
+    steps: list[Step]
+
+
+def statistic_step(statistic: float) -> Step:
+    sentence = "The statistic measures the total departure against its covariance."
+    return Step(sentence, "Q = G' W⁻ G", "Q = G' W^{-} G", statistic)
+
+
+def opening_steps(table: LabelledTable, strata: int, max_strata: int) -> list[Step]:
+    """Who is in the table, and what is not shown of it."""
+    steps = [Step(sentence) for sentence in table.describe()]
+    if strata > max_strata:
+        steps.append(
+            Step(
+                f"Abridged: only the first {max_strata} of the {strata:,} strata are shown. "
+                "The sums include them all, and max_strata shows more."
+            )
+        )
+    if table.shape[0] * table.shape[1] > MOST_SHOWN:
+        steps.append(Step("Abridged: dots stand for the middle of a large matrix."))
+    return steps
+
+
+def counts_step(table: LabelledTable, stratum: int) -> Step:
+    rows, columns = table.rows, table.columns
+    sentence = f"The stratum holds {text.people(table.people[:, :, stratum].sum())}"
+    if (rows.name, columns.name) != ("row", "column"):
+        sentence += f", by {rows.name} (rows) and {columns.name} (columns)"
+    if table.sampling is not None:
+        sentence += ". Each cell is the sum of their weights"
+    return Step(f"{sentence}.", value=table.counts[:, :, stratum], labels=(rows, columns))
+
+
+def cells(value: ArrayLike, digits: int = 4) -> list[list[str]]:
+    """The numbers that are shown, row by row."""
+    matrix = np.atleast_2d(np.asarray(value, np.float64))
+    if np.ndim(value) == 0:
+        digits = 6
+
+    def cell(row: int | None, column: int | None) -> str:
+        if row is None or column is None:
+            return "..."
+        number = matrix[row, column]
+        is_count = number.is_integer() and abs(number) < 1e10
+        return f"{number:z.0f}" if is_count else f"{number:z.{digits}g}"
+
+    rows, columns = map(_shown, matrix.shape)
+    return [[cell(row, column) for column in columns] for row in rows] if matrix.size else [[""]]
+
+
+def labelled_cells(
+    value: ArrayLike, axes: tuple[Axis, Axis], fits: Callable[[str], bool]
+) -> tuple[list[list[str]], list[str]]:
+    """The same with their labels, and sentences that spell out the labels that do not fit."""
+    (rows, row_keys), (columns, column_keys) = map(_labels, axes, ("row", "column"), (fits, fits))
+    body = ([label, *row] for label, row in zip(rows, cells(value, digits=7), strict=True))
+    return [["", *columns], *body], row_keys + column_keys
+
+
+def blocks(widths: Sequence[float], room: float) -> list[slice]:
+    """Runs of neighbouring columns, each as long as fits the room."""
+    starts = [0]
+    for column in range(1, len(widths)):
+        if sum(widths[starts[-1] : column + 1]) > room:
+            starts.append(column)
+    return list(map(slice, starts, [*starts[1:], len(widths)]))
+
+
+def _shown(size: int) -> list[int | None]:
+    return [*range(size)] if size <= MOST_SHOWN else [*range(MOST_SHOWN - 2), None, size - 1]
+
+
+def _labels(axis: Axis, side: str, fits: Callable[[str], bool]) -> tuple[list[str], list[str]]:
+    labels, keys = [], []
+    for position in _shown(len(axis.levels)):
+        if position is None:
+            labels.append("...")
+            continue
+        level, number = axis.levels[position], f"{side} {position + 1}"
+        words = number if (axis.name, level) == (side, position + 1) else text.printable(level)
+        labels.append(words if fits(words) else number)
+        if not fits(words):
+            keys.append(f"{number.capitalize()} is {words}.")
+    return labels, keys
+
 
 Grid = list[list[str]]
 
@@ -19,7 +219,7 @@ _LONGEST_LABEL = 30
 _LINE = 32.0
 _BRACKETS = 1.5
 _COLUMN_GAP = 1.2
-_WIDEST_LABEL = latex_text.LONGEST_WORD + 1
+_WIDEST_LABEL = LONGEST_WORD + 1
 _SMALL = 0.8
 """The width of a digit in a `smallmatrix`, against that in a `bmatrix`."""
 
@@ -87,11 +287,11 @@ def _inert(words: str) -> str:
 
 def as_latex(sections: Sequence[Section]) -> str:
     # Ragged lines can end anywhere, so no label pushes a sentence into the margin.
-    parts = [r"\begingroup\raggedright", latex_text.CHARACTER_MACRO]
+    parts = [r"\begingroup\raggedright", CHARACTER_MACRO]
     for heading, steps in sections:
-        parts.append(f"\\subsection*{{{latex_text.escaped(text.printable(heading))}}}")
+        parts.append(f"\\subsection*{{{escaped(text.printable(heading))}}}")
         for step in steps:
-            parts.append(latex_text.escaped(text.printable(step.sentence)))
+            parts.append(escaped(text.printable(step.sentence)))
             parts += _latex_value(step)
     return "\n".join([*parts, r"\par\endgroup", ""])
 
@@ -102,11 +302,9 @@ def _latex_value(step: Step) -> list[str]:
     if step.labels is None:
         return [f"\\[ {_fitted_equation(step, cells(step.value))} \\]"]
     # Labels of more than about two lines could make a table taller than the page.
-    grid, keys = labelled_cells(
-        step.value, step.labels, lambda x: latex_text.width(x) <= 2 * _WIDEST_LABEL
-    )
+    grid, keys = labelled_cells(step.value, step.labels, lambda x: width(x) <= 2 * _WIDEST_LABEL)
     tables = [f"\\[ {table} \\]" for table in _latex_tables(grid)]
-    return [*tables, *(rf"{latex_text.escaped(key)}\par" for key in keys)]
+    return [*tables, *(rf"{escaped(key)}\par" for key in keys)]
 
 
 def _fitted_equation(step: Step, grid: Grid) -> str:
@@ -134,14 +332,12 @@ def _small_matrices(grid: Grid, widths: Sequence[float]) -> list[str]:
 def _latex_tables(grid: Grid) -> list[str]:
     def cell(words: str, alignment: str) -> str:
         # The braces keep a label such as [0,5) from being read as an option of \\.
-        if latex_text.width(words) <= _WIDEST_LABEL:
-            return f"{{{latex_text.escaped(words)}}}"
-        return (
-            rf"\parbox[b]{{{_WIDEST_LABEL:g}em}}{{{alignment}\strut {latex_text.escaped(words)}}}"
-        )
+        if width(words) <= _WIDEST_LABEL:
+            return f"{{{escaped(words)}}}"
+        return rf"\parbox[b]{{{_WIDEST_LABEL:g}em}}{{{alignment}\strut {escaped(words)}}}"
 
     first, *widths = (
-        min(max(map(latex_text.width, column)), _WIDEST_LABEL) + _COLUMN_GAP
+        min(max(map(width, column)), _WIDEST_LABEL) + _COLUMN_GAP
         for column in zip(*grid, strict=True)
     )
     tables = []

@@ -1,8 +1,9 @@
-"""One form of a run: checked for every comparison, and then analysed."""
+"""One form of a run: read, checked for every comparison, and then analysed."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +11,173 @@ import pandas as pd
 import scipy
 
 from pygmh._base import text
-from pygmh._base.errors import FindingsError, NothingToTestError
-from pygmh.audit.inputs import InputFile
+from pygmh._base.errors import FindingsError, InputError, NothingToTestError
+from pygmh._base.labels import answer_form, spelling
+from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Skipped
+from pygmh.dif.analysis import analyse
 from pygmh.dif.followup.facts import ItemFacts
-from pygmh.dif.input.doubts.findings import Finding, refusal
+from pygmh.dif.followup.follow import follow_up
+from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind, Remedy, refusal, spellings
+from pygmh.dif.input.rules import ValueTable
+from pygmh.dif.input.sample import Sample
+from pygmh.dif.inspection import Inspection, inspect
 from pygmh.dif.settings import Settings
-from pygmh.runs.analysis import RunAnalysis
-from pygmh.runs.doubts import OnScale, on_whole_form
-from pygmh.runs.forms import Groups
-from pygmh.runs.item_lists import Stray, on_form
-from pygmh.runs.plan import Followup, Plan, PlannedForm
-from pygmh.runs.tasks import Scale, Task, items_of, naming, read_scales, task_of
+from pygmh.io.files import STANDARD_INPUT
+from pygmh.io.keys import key_file, read_scoring
+from pygmh.runs.forms import Form, Groups, Source, read_form
+from pygmh.runs.plan import Followup, Plan, PlannedForm, Stray, on_form, on_scale
+from pygmh.runs.run import RunAnalysis
 from pygmh.runs.withholding import coverage, without_unsafe_sums
+
+OnScale = tuple[ValueTable, Sequence[Finding]]
+
+
+def on_whole_form(
+    form: str | None, scales: Mapping[str | None, OnScale], reverse: Sequence[str]
+) -> Iterator[Finding]:
+    """Each scale's findings, with their place. A setting holds for all the scales of a form."""
+    for table, findings in scales.values():
+        for remedy in (x for each in findings for x in each.remedies if x.setting == "reverse"):
+            others = set(reverse) - set(map(spelling, table.items))
+            reverse = spellings(filter(others.__contains__, reverse), remedy.values)
+    for scale, (own, findings) in scales.items():
+        names = {"Form": form, "Scale": scale}
+        place = "".join(f"{kind} {name!r}: " for kind, name in names.items() if name is not None)
+        for finding in findings:
+            remedies: Sequence[Remedy] = [
+                x._replace(values=tuple(reverse)) if x.setting == "reverse" else x
+                for x in finding.remedies
+            ]
+            if finding.kind is Kind.CODE and _is_a_score_elsewhere(finding, own, scales):
+                remedies = [SCORING]
+            yield replace(finding, evidence=place + finding.evidence, remedies=tuple(remedies))
+
+
+def _is_a_score_elsewhere(
+    finding: Finding, own: ValueTable, scales: Mapping[str | None, OnScale]
+) -> bool:
+    assert finding.cells is not None
+    codes = {answer_form(own.value(*cell)) for cell in np.argwhere(finding.cells)}
+    for table, findings in scales.values():
+        in_doubt = [x.cells for x in findings if x.kind is Kind.CODE and x.cells is not None]
+        scores = np.argwhere(table.is_scored & ~np.any(in_doubt, axis=0))
+        if table is not own and any(answer_form(table.value(*cell)) in codes for cell in scores):
+            return True
+    return False
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """The items of a form that are matched on one total: all of them, unless it has scales."""
+
+    name: str | None
+    form: Form
+    key: pd.DataFrame | None
+    files: list[InputFile]
+    """The data come first."""
+    others: set[str]
+    """The items that only the form's other scales have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that one analysis needs, checked. The file's columns are no longer among it."""
+
+    sample: Sample
+    groups: Groups
+    source: Source
+    data: InputFile
+    form: str | None
+    scale: str | None
+    set_aside: Mapping[str, int]
+    rows: "pd.Index[int]"
+    identities: "pd.Index[int]"
+
+    @property
+    def responses(self) -> int:
+        """How many it holds, as a measure of its memory."""
+        return int(self.sample.scored.responses.codes.size)
+
+    def analysed(self, facts: ItemFacts | None, bundled_by: str | None) -> RunAnalysis:
+        result, bundles = replace(analyse(self.sample), set_aside=self.set_aside), {}
+        if facts is not None and bundled_by is not None:
+            bundles = facts.sets(bundled_by, self.form, [spelling(x) for x in result.items])
+        followups = tuple(follow_up(self.sample, result, bundles))
+        place = self.groups, self.source, self.data, self.form, self.scale
+        return RunAnalysis(result, *place, followups, self.sample.scored.withheld, self.rows)
+
+
+def read_scales(
+    planned: PlannedForm,
+    groups: Sequence[str],
+    settings: Settings,
+    folder: Path,
+    *,
+    is_hashed: bool = True,
+) -> list[Scale]:
+    """Each scale is read on its own, so that a range of items means what it does in the file."""
+    files, forms = [InputFile.of("data", folder / planned.file, is_hashed=is_hashed)], {}
+    if planned.key and (path := key_file(planned.key, folder)):
+        files.append(InputFile.of("key", path))
+    scoring = None
+    if planned.scoring:
+        files.append(InputFile.of("key", folder / planned.scoring))
+        scoring = read_scoring(folder / planned.scoring, planned.encoding)
+    if planned.scales:  # Only a scale's own list can say which scale a field-test item is on.
+        settings = settings.model_copy(update={"field_test": None})
+    for name, source in planned.sources.items():
+        with naming("Scale", name):
+            form = read_form(folder / source.file, source, groups, settings, scoring)
+            forms[name] = form, form.key(folder)
+    items = {item for form, _ in forms.values() for item in form.items}
+    return [Scale(x, form, key, files, items - {*form.items}) for x, (form, key) in forms.items()]
+
+
+def items_of(scales: Sequence[Scale]) -> list[str]:
+    """The items of the whole form."""
+    return list(dict.fromkeys(item for scale in scales for item in scale.form.items))
+
+
+def task_of(
+    scale: Scale, form_name: str | None, groups: Groups, settings: Settings, followup: Followup
+) -> Task:
+    """Check one comparison on one scale. The settings are those of `item_lists.on_form`."""
+    form = scale.form
+    for name in ("pool", "bundles", "distractors"):
+        if form.design is not None and getattr(followup, name, None):
+            raise InputError(
+                f"{name} has no design-based test, and one that ignored the sampling design would "
+                f"mislead. Leave out {name}."
+            )
+    settings = on_scale(settings, scale.others)
+    sample = form.sample(groups, settings, scale.key, with_options=followup.distractors)
+    place = form.source, scale.files[0], form_name, scale.name
+    return Task(sample, groups, *place, form.set_aside, form.rows, form.identities)
+
+
+def inspected(scale: Scale, settings: Settings) -> Inspection:
+    """Codes that the file declares missing are shown too, since one may stand for an omission."""
+    form, path = scale.form, Path(scale.form.source.file)
+    blanks = {item: codes for item, codes in form.declared_missing.items() if item in form.items}
+    if blanks and path != STANDARD_INPUT:
+        form = read_form(path, form.source, [], settings, form.scoring, also_kept=blanks)
+    with naming("Scale", scale.name):
+        found = inspect(form.responses, scale.key, form.scoring, form.match, settings, blanks)
+    cells = zip(found.values["item"], found.values["value"], strict=True)
+    labels = [form.value_labels.get(item, {}).get(value, "") for item, value in cells]
+    return replace(found, values=found.values.assign(label=labels)) if any(labels) else found
+
+
+@contextmanager
+def naming(kind: str, name: str | None) -> Iterator[None]:
+    """An error says which form or scale it is about."""
+    try:
+        yield
+    except InputError as error:
+        if name is not None:
+            error.args = (f"{kind} {name!r}: {error}",)
+        raise
 
 
 @dataclass(eq=False)

@@ -10,8 +10,7 @@ from pygmh._base import text
 from pygmh._base.errors import InputError
 from pygmh.dif.input.rules import IN_DOUBT
 from pygmh.dif.inspection import Inspection
-from pygmh.io.publish import publish, who_can_read
-from pygmh.io.write import csv_file, to_workbook
+from pygmh.io.write import csv_file, publish, to_workbook, who_can_read
 
 _SUFFIXES = (".csv", ".xlsx")
 

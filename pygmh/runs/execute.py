@@ -6,25 +6,38 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pygmh._base.answers import MISSING_WORDS
 from pygmh._base.errors import InputError, NothingToTestError, noting, suggestion
-from pygmh._base.labels import refuse_lookalikes
+from pygmh._base.labels import MISSING_WORDS, refuse_lookalikes
 from pygmh._base.schema import Schema
-from pygmh.audit.inputs import InputFile
-from pygmh.audit.names import RUN_FILES
+from pygmh._base.workers import in_order
+from pygmh.audit.manifest import RUN_FILES, InputFile
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.inspection import Inspection
 from pygmh.dif.settings import Settings
-from pygmh.io.publish import refuse_overwriting
-from pygmh.runs.checked import CheckedForm, analyse_forms, check_form, refuse_doubts, sharing_people
-from pygmh.runs.cores import in_order
+from pygmh.io.write import refuse_overwriting
+from pygmh.runs.checked import (
+    CheckedForm,
+    analyse_forms,
+    check_form,
+    inspected,
+    items_of,
+    read_scales,
+    refuse_doubts,
+    sharing_people,
+)
 from pygmh.runs.extras import Extras, pools_of
 from pygmh.runs.folder import save
 from pygmh.runs.forms import Form, Groups
-from pygmh.runs.item_lists import on_form, on_scale, read_named_recode
-from pygmh.runs.plan import Followup, Plan, PlannedForm, read_plan
+from pygmh.runs.plan import (
+    Followup,
+    Plan,
+    PlannedForm,
+    on_form,
+    on_scale,
+    read_named_recode,
+    read_plan,
+)
 from pygmh.runs.run import Run
-from pygmh.runs.tasks import inspected, items_of, read_scales
 
 OnStep = Callable[[str], None]
 

@@ -1,33 +1,187 @@
-"""The folder that a run leaves: results, report, stored tables, R script and record."""
+"""The folder that a DIF run leaves: results, report, stored tables, R script and record."""
 
 import hashlib
 import os
 import secrets
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pygmh._base import text
+from pygmh._base import limits, text
+from pygmh._base.arrays import Integers
 from pygmh._base.bundled import bundled
 from pygmh._base.labels import spelling
-from pygmh.audit import names
-from pygmh.audit.design import design_files
-from pygmh.audit.design_parts import weighted_parts
-from pygmh.audit.inputs import InputFile
-from pygmh.audit.names import RUN_FILES as RUN_FILES
-from pygmh.audit.stored_tables import comparison_rules, tables_file
-from pygmh.dif.result import DifResult
-from pygmh.io.publish import publish, refuse_overwriting, who_can_read
+from pygmh.audit import manifest
+from pygmh.audit.design import RecordedDesign, design_files
+from pygmh.audit.followup import FOLLOWUP_FORMAT, StoredFollowup
+from pygmh.audit.manifest import FOLLOWUP, VERSION, InputFile, software
+from pygmh.audit.manifest import RUN_FILES as RUN_FILES
+from pygmh.audit.record import (
+    FORMAT,
+    KeyDigest,
+    LeftOut,
+    Record,
+    RecordedAnalysis,
+    RecordedComparison,
+    RecordedGroups,
+    RecordedSettings,
+    RecordedSource,
+    new_salt,
+)
+from pygmh.audit.stored_tables import (
+    comparison_rules,
+    stores_every_pass,
+    tables_file,
+    weighted_parts,
+)
+from pygmh.dif.followup.follow import FollowedUp
+from pygmh.dif.followup.history import EarlierRow
+from pygmh.dif.result import Comparison, DifResult
 from pygmh.io.selection import NO_ID
-from pygmh.io.write import csv_file, to_workbook
-from pygmh.runs.analysis import RunAnalysis
-from pygmh.runs.followup_file import followup_json
+from pygmh.io.write import csv_file, publish, refuse_overwriting, to_workbook, who_can_read
 from pygmh.runs.forms import Groups, Source
-from pygmh.runs.recording import record_of, recorded_analyses
-from pygmh.runs.run import Run
+from pygmh.runs.run import Run, RunAnalysis
+
+
+def followup_json(run: Run) -> bytes:
+    """It holds small counts, and with distractors the key, so it is not for sharing."""
+    facts, previous = run.item_facts, run.previous
+    content = {
+        "format": FOLLOWUP_FORMAT,
+        "version": VERSION,
+        "notices": run.notices,
+        "facts": facts
+        and {"names": facts.names, "rows": [(*place, x) for place, x in facts.values.items()]},
+        "bundled_by": run.bundled_by,
+        "previous": previous
+        and {
+            "title": previous.title,
+            "created": previous.created,
+            "rows": list(map(_earlier, previous.rows)),
+            "absent_flags": list(map(_earlier, previous.absent_flags)),
+        },
+        "pools": [
+            {
+                "analyses": [position + 1 for position in pool.analyses],
+                "settings": pool.settings.model_dump(mode="json"),
+            }
+            for pool in run.pools
+        ],
+        "counts": [[_counts(each) for each in analysis.followups] for analysis in run.analyses],
+    }
+    written = f"{StoredFollowup.checked(content).model_dump_json()}\n".encode()
+    remedy = "Ask for distractors or bundles on fewer forms at a time."
+    limits.enforce(len(written), limits.RECORD_BYTES, f"{FOLLOWUP} has too many bytes", remedy)
+    return written
+
+
+def _earlier(row: EarlierRow) -> dict[str, Any]:
+    return row._asdict() | {"delta": repr(row.delta)}
+
+
+def _counts(followed: FollowedUp) -> dict[str, Any]:
+    return {
+        "with_flagged": [tuple(each) for each in followed.gap.with_flagged] or None,
+        "without_flagged": [tuple(each) for each in followed.gap.without_flagged] or None,
+        "bundles": [
+            {"name": each.name, "table": _by_stratum(each.table), "totals": each.totals.tolist()}
+            for each in followed.bundles
+        ],
+        "options": [
+            {
+                "item": each.item + 1,
+                "options": each.options,
+                "is_key": each.is_key.tolist(),
+                "table": _by_stratum(each.counts),
+                "is_withheld": each.is_withheld,
+            }
+            for each in followed.options
+        ],
+    }
+
+
+def _by_stratum(table: Integers) -> Any:
+    return table.transpose(2, 0, 1).tolist()
+
+
+def recorded_analyses(run: Run, source_is_assumed: bool) -> list[RecordedAnalysis]:
+    salt = new_salt()
+    key_files = {file.name for file in run.inputs if file.role == "key"}
+    return [_recorded(each, salt, key_files, source_is_assumed) for each in run.analyses]
+
+
+def record_of(run: Run, analyses: list[RecordedAnalysis], outputs: Mapping[str, bytes]) -> Record:
+    return Record.checked(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "created": run.created,
+            "title": run.title,
+            "software": software(),
+            "inputs": run.inputs,
+            "outputs": {name: hashlib.sha256(file).hexdigest() for name, file in outputs.items()},
+            "analyses": analyses,
+            "skipped": run.skipped,
+        }
+    )
+
+
+def _recorded(
+    analysis: RunAnalysis, salt: str, key_files: set[str], source_is_assumed: bool
+) -> RecordedAnalysis:
+    result, source = analysis.result, None
+    if analysis.source is not None:
+        given = analysis.source.model_dump(mode="json")
+        # What names no file is the key itself.
+        name = Path(given["key"] or "").name
+        names = {"file": Path(given["file"]).name, "key": name if name in key_files else None}
+        names["scoring"] = given["scoring"] and Path(given["scoring"]).name
+        source = RecordedSource.checked(given | names)
+    items = [spelling(item) for item in result.items]
+    key = result.key if result.scoring is None else result.scoring.as_text(items)
+    return RecordedAnalysis(
+        form=analysis.form,
+        scale=analysis.scale,
+        data=analysis.data,
+        source=source,
+        source_is_assumed=source_is_assumed,
+        groups=RecordedGroups.checked(analysis.groups.model_dump(mode="json")),
+        matches_externally="match" in result.names,
+        key_digest=None if key is None else KeyDigest.of(key, items, salt),
+        has_scoring=result.scoring is not None,
+        declared=(np.flatnonzero(result.declared) + 1).tolist(),
+        settings=RecordedSettings.checked(result.settings.model_dump(mode="json")),
+        design=RecordedDesign.of(result.design),
+        people=result.people,
+        left_out=[
+            LeftOut(reason=reason, people=people, focal=None if focal is None else spelling(focal))
+            for reason, people, focal in result.left_out.itertuples(index=False)
+        ],
+        set_aside=dict(result.set_aside),
+        items=items,
+        lowest=result.lowest,
+        step=result.step,
+        withheld=[position + 1 for position in sorted(result.withheld)],
+        comparisons=[_comparison(each) for each in result.comparisons],
+    )
+
+
+def _comparison(comparison: Comparison) -> RecordedComparison:
+    return RecordedComparison.checked(
+        {
+            "focal": spelling(comparison.focal),
+            "outcome": comparison.outcome,
+            "non_anchors": [(np.flatnonzero(~x.anchors) + 1).tolist() for x in comparison.passes],
+            "stores_every_pass": stores_every_pass(comparison),
+            "withheld_means": [[x + 1 for x in items] for items in comparison.withheld_means],
+        }
+    )
 
 
 @dataclass(frozen=True)
@@ -39,8 +193,8 @@ class Saved:
 
     def advice(self) -> str:
         shared = text.listing(self.for_sharing, most=len(self.for_sharing))
-        if names.DISTRACTORS in self.for_sharing:
-            shared += f" ({names.DISTRACTORS}, the workbook and the report show the key)"
+        if manifest.DISTRACTORS in self.for_sharing:
+            shared += f" ({manifest.DISTRACTORS}, the workbook and the report show the key)"
         return (
             f"For sharing: {shared}. {who_can_read(self.private)}, which hold small counts or "
             "what is known of the key: give them to auditors alone."
@@ -100,7 +254,7 @@ def write_run(
     analysis = RunAnalysis(result, groups, source, file)
     run = Run(title or f"DIF review by {groups.group}", [analysis], [file] if file else [])
     refuse_overwriting(Path(out), RUN_FILES)
-    publish(Path(out), _files(run, source_is_assumed=True), names.PRIVATE)
+    publish(Path(out), _files(run, source_is_assumed=True), manifest.PRIVATE)
 
 
 def save(run: Run, folder: Path) -> Saved:
@@ -108,35 +262,35 @@ def save(run: Run, folder: Path) -> Saved:
     try:
         refuse_overwriting(folder, RUN_FILES)
         files = _files(run, source_is_assumed=False)
-        publish(folder, files, names.PRIVATE)
+        publish(folder, files, manifest.PRIVATE)
     except Exception as failure:
         if rescued := _rescue(run, folder):
             failure.add_note(f"The analysis itself succeeded, and its results are in {rescued}.")
         raise
     return Saved(
-        [name for name in files if name in names.FOR_SHARING],
-        [name for name in files if name in names.PRIVATE],
+        [name for name in files if name in manifest.FOR_SHARING],
+        [name for name in files if name in manifest.PRIVATE],
     )
 
 
 def _files(run: Run, source_is_assumed: bool) -> dict[str, bytes]:
     """The record comes last, so that a folder with a record is complete."""
-    from pygmh.report.dif_report import dif_report  # Matplotlib is slow to import.
+    from pygmh.report.dif.page import dif_report  # Matplotlib is slow to import.
 
     analyses = recorded_analyses(run, source_is_assumed)
     counts_name, counts = tables_file([each.result for each in run.analyses])
     files = {
         **{name: csv_file(table) for name, table in run.tables().items()},
-        names.WORKBOOK: to_workbook(run.sheets()),
-        names.REPORT: dif_report(run).encode(),
+        manifest.WORKBOOK: to_workbook(run.sheets()),
+        manifest.REPORT: dif_report(run).encode(),
         counts_name: counts,
         **design_files([weighted_parts(each.result) for each in run.analyses]),
-        names.FOLLOWUP: followup_json(run),
-        names.COMPARISONS: csv_file(pd.DataFrame(comparison_rules(analyses))),
-        names.SCRIPT: (bundled("r_scripts") / names.SCRIPT).read_bytes(),
+        manifest.FOLLOWUP: followup_json(run),
+        manifest.COMPARISONS: csv_file(pd.DataFrame(comparison_rules(analyses))),
+        manifest.SCRIPT: (bundled("r_scripts") / manifest.SCRIPT).read_bytes(),
     }
     record = record_of(run, analyses, files).model_dump_json(indent=1)
-    return files | {names.RECORD: f"{record}\n".encode()}
+    return files | {manifest.RECORD: f"{record}\n".encode()}
 
 
 def _rescue(run: Run, folder: Path) -> Path | None:

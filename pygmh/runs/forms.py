@@ -14,32 +14,32 @@ from pygmh._base.errors import InputError, noting, suggestion
 from pygmh._base.labels import find_levels, spelling
 from pygmh._base.schema import Schema, option
 from pygmh._base.text import listing
-from pygmh.dif.input.lists import Spellings, one_or_many
 from pygmh.dif.input.long import LongResponses, long_responses
-from pygmh.dif.input.recode import EVERY_ITEM
 from pygmh.dif.input.rules import NoScore, ScoringRules
 from pygmh.dif.input.sample import Sample, check_sample
+from pygmh.dif.input.scoring import EVERY_ITEM, Spellings, one_or_many
 from pygmh.dif.settings import Settings
-from pygmh.io.design_file import design_column_names, read_design
 from pygmh.io.fixed_width import split_answers
 from pygmh.io.item_spec import beyond_items, find_name, select_items, split_list
 from pygmh.io.keys import read_key
-from pygmh.io.options import Name, Reading, joined
 from pygmh.io.read import read_data
-from pygmh.io.request import RowKinds, ValueLabels
+from pygmh.io.request import Name, Reading, RowKinds, ValueLabels, joined
 from pygmh.io.selection import (
     NO_ID,
     USUAL_IDS,
+    as_labels,
+    as_numbers_if_possible,
     column_for,
     conditions_on_file,
+    recoded,
     refuse_answers_without_groups,
     refuse_repeated_people,
     with_rows_selected,
 )
-from pygmh.io.values import as_labels, as_numbers_if_possible, recoded
+from pygmh.io.table_file import design_column_names, read_design
 from pygmh.survey.columns import DesignColumns
 from pygmh.survey.design import SamplingDesign
-from pygmh.tables.build.selection import Condition
+from pygmh.tables.build.variables import Condition
 
 _TRUTH_VALUES = {"True", "False", "true", "false"}
 

@@ -1,27 +1,201 @@
-"""A run: one or more analyses, and the tables that its files hold."""
+"""A run in memory: its analyses, the earlier run, and the tables of their results."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pygmh.audit import names
-from pygmh.audit.inputs import InputFile
+from pygmh._base import limits
+from pygmh._base.errors import InputError
+from pygmh._base.labels import spelling
+from pygmh.audit import manifest
+from pygmh.audit.followup import read_followup
+from pygmh.audit.manifest import FOLLOWUP, POOLED, RECORD, RESULTS, InputFile
+from pygmh.audit.migration import read_record
 from pygmh.audit.record import Skipped
-from pygmh.dif.followup.bundles import BUNDLE_COLUMNS
-from pygmh.dif.followup.counts import COUNT_COLUMNS, class_counts, is_flagged
-from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS
+from pygmh.dif.followup.bundles import BUNDLE_COLUMNS, bundle_columns
+from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS, distractor_columns
 from pygmh.dif.followup.facts import ItemFacts
+from pygmh.dif.followup.follow import FollowedUp
 from pygmh.dif.followup.gaps import GAP_COLUMNS
+from pygmh.dif.followup.history import (
+    COUNT_COLUMNS,
+    EarlierRow,
+    class_counts,
+    is_flagged,
+    previous_columns,
+)
 from pygmh.dif.followup.pooling import POOLED_COLUMNS, POOLED_FORM
-from pygmh.dif.followup.previous import previous_columns
-from pygmh.dif.result import MatchedCounts
+from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
-from pygmh.report.settings_text import settings_as_text
-from pygmh.runs.analysis import Row, RunAnalysis
-from pygmh.runs.earlier import EarlierRun
+from pygmh.io.files import sha256
+from pygmh.io.write import csv_lines, without_apostrophe
+from pygmh.report.dif.wording import settings_as_text
+from pygmh.runs.forms import Groups, Source
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class RunAnalysis:
+    """A result, where it came from, and the counts for its follow-up."""
+
+    result: DifResult
+    groups: Groups
+    source: Source | None = None
+    data: InputFile | None = None
+    form: str | None = None
+    """The form's name, if the run follows a plan."""
+    scale: str | None = None
+    """The scale's name, if the form has scales."""
+    followups: tuple[FollowedUp, ...] = ()
+    """One for each comparison, or none if the run was made from a result alone."""
+    withheld: Mapping[int, str] = field(default_factory=dict)
+    """Why an item gets no class whatever its table shows, by its position."""
+    rows: "pd.Index[int] | None" = None
+    """The file's rows that were in use, as `Form.rows` numbers them."""
+
+    @property
+    def label(self) -> str:
+        """The form and the scale, as far as there are any."""
+        return ", ".join(filter(None, [self.form, self.scale]))
+
+    @property
+    def items(self) -> list[str]:
+        return [spelling(item) for item in self.result.items]
+
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """The result's account of people, followed by the file's rows that were set aside."""
+        people, aside = self.result.left_out, self.result.set_aside
+        rows = [(f"rows set aside as {reason}", count, None) for reason, count in aside.items()]
+        return pd.DataFrame([*people.to_numpy().tolist(), *rows], None, people.columns, object)
+
+    def summary_rows(self) -> Iterator[Row]:
+        for groups, classes in zip(self._groups(), self._classes(), strict=True):
+            yield groups | class_counts(*classes)
+
+    def fact_rows(self, facts: ItemFacts, names: list[str]) -> Iterator[Row]:
+        for groups, classes in zip(self._groups(), self._classes(), strict=True):
+            yield from (groups | x for x in facts.counts(names, self.form, self.items, *classes))
+
+    def caution_rows(self) -> Iterator[Row]:
+        for groups, comparison in zip(self._groups(), self.result.comparisons, strict=True):
+            if comparison.cautions:
+                yield groups | {"caution": " ".join(comparison.cautions)}
+
+    def gap_rows(self) -> Iterator[Row]:
+        return self._followed_up(lambda each: [each.gap.row()])
+
+    def bundle_rows(self) -> Iterator[Row]:
+        rules = self.result.settings, self.result.step, self.withheld
+        return self._followed_up(
+            lambda each: _rows(bundle_columns(each.bundles, *rules)) if each.bundles else []
+        )
+
+    def distractor_rows(self) -> Iterator[Row]:
+        rules = self.items, self.result.settings.alpha
+        return self._followed_up(
+            lambda each: _rows(distractor_columns(each.options, *rules)) if each.options else []
+        )
+
+    def _followed_up(self, rows_of: Callable[[FollowedUp], list[Row]]) -> Iterator[Row]:
+        for groups, followed in zip(self._groups(), self.followups, strict=False):
+            yield from (groups | row for row in rows_of(followed))
+
+    def _groups(self) -> list[Row]:
+        result = self.result
+        shared = {"group": result.names["group"], "reference": str(result.reference)}
+        return [shared | {"focal": str(comparison.focal)} for comparison in result.comparisons]
+
+    def _classes(self) -> Iterator[tuple[Any, Any]]:
+        """For each comparison, the items' classes and which of them are inconclusive."""
+        table, shape = self.result.table, (len(self.result.comparisons), -1)
+        columns = (np.asarray(table[x]).reshape(shape) for x in ("dif_class", "inconclusive"))
+        return zip(*columns, strict=True)
+
+
+def _rows(columns: Mapping[str, Any]) -> list[Row]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+_LABELS = ("form", "scale", "item", "group", "reference", "focal")
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierRun:
+    """What `previous` names."""
+
+    title: str
+    created: datetime
+    files: list[Path]
+    rows: list[EarlierRow]
+    absent_flags: Sequence[EarlierRow] = ()
+    """The open flags on which the present run has no result, and which it hands on."""
+
+
+def read_earlier_run(folder: Path) -> EarlierRun:
+    """Read a run's results, which must be those that its record describes."""
+    if not (folder / RECORD).is_file():
+        raise InputError(
+            f"{folder} is not a run's folder, since it has no {RECORD}. For the previous run, give "
+            "the folder that --out wrote."
+        )
+    record = read_record(folder)
+    files = [folder / name for name in (RESULTS, POOLED) if name in record.outputs]
+    may_hand_on = record.version > 2 and any(file.role == "previous" for file in record.inputs)
+    for path in [*files, folder / FOLLOWUP] if may_hand_on else files:
+        if sha256(path) != record.outputs.get(path.name):
+            raise InputError(f"{path} has changed since that run. Restore the original file.")
+    least = min(analysis.settings.min_group_size for analysis in record.analyses)
+    rows = [
+        _earlier_row(x)
+        for x in _csv_rows(files)
+        if record.version > 1 or _rests_on_enough(x, least)
+    ]
+    before = read_followup(folder).previous if may_hand_on else None
+    if before is not None and before.absent_flags:
+        files.append(folder / FOLLOWUP)
+        handed_on = [
+            EarlierRow._make(x)._replace(delta=float(x.delta)) for x in before.absent_flags
+        ]
+        # The results that left these flags alone must not now stand in for them.
+        places = {flag.place for flag in handed_on}
+        rows = [row for row in rows if row.place not in places] + handed_on
+    return EarlierRun(record.title, record.created, files, rows)
+
+
+def _earlier_row(row: dict[str, str]) -> EarlierRow:
+    """A result that left an older flag open gives way to that flag."""
+    dif_class, delta = row["dif_class"], row["delta"]
+    is_inconclusive = row.get("inconclusive") == "True"
+    # In version 2, an inconclusive A was said to clear a flag.
+    is_cleared = row.get("flag_history") == "cleared" and not is_inconclusive
+    if is_flagged(row.get("previous_class", "")) and not (is_flagged(dif_class) or is_cleared):
+        dif_class, delta, is_inconclusive = row["previous_class"], row["previous_delta"], False
+    labels = (without_apostrophe(row.get(name, "")) for name in _LABELS)
+    result = dif_class, float(delta or math.nan), int(row["n_matched"]), is_inconclusive
+    return EarlierRow._make([*labels, *result])
+
+
+def _csv_rows(files: list[Path]) -> Iterator[dict[str, str]]:
+    for path in files:
+        headings, *lines = csv_lines(path)
+        yield from (dict(zip(headings, line, strict=True)) for line in lines)
+
+
+def _rests_on_enough(row: dict[str, str], min_group_size: int) -> bool:
+    """Version 1 gave statistics for groups of any size, and those must not be passed on."""
+    if row["dif_class"] and min_group_size >= limits.PRIVATE_GROUP:
+        return True
+    larger_group = max(int(row["n_reference"]), int(row["n_focal"]))
+    return int(row["n_matched"]) - larger_group >= limits.PRIVATE_GROUP
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,14 +320,14 @@ class Run:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that have any rows, by the names of their files."""
         tables = {
-            names.RESULTS: self.results,
-            names.SUMMARY: self.summary,
-            names.POOLED: self.pooled,
-            names.OMNIBUS: self.omnibus,
-            names.GAPS: self.gaps,
-            names.FACT_COUNTS: self.fact_counts,
-            names.BUNDLES: self.bundles,
-            names.DISTRACTORS: self.distractors,
+            manifest.RESULTS: self.results,
+            manifest.SUMMARY: self.summary,
+            manifest.POOLED: self.pooled,
+            manifest.OMNIBUS: self.omnibus,
+            manifest.GAPS: self.gaps,
+            manifest.FACT_COUNTS: self.fact_counts,
+            manifest.BUNDLES: self.bundles,
+            manifest.DISTRACTORS: self.distractors,
         }
         return {name: table for name, table in tables.items() if len(table)}
 
@@ -164,7 +338,7 @@ class Run:
             "Results": self.results,
             "Cautions": self.cautions,
             "Not analysed": skipped,
-            **{names.SHEETS[name]: table for name, table in self.tables().items()},
+            **{manifest.SHEETS[name]: table for name, table in self.tables().items()},
             "Left out": self._gathered(_left_out, ["reason", "people"], ["group", "focal"]),
             "Purification": self._gathered(
                 _passes, ["pass", "anchors", "dropped", "restored"], ["group", "focal"]

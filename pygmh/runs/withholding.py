@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import limits, text
+from pygmh.dif.columns import without_means
 from pygmh.dif.followup.disclosure import MEAN, REFERENCE_OPTIONS, Coverage, Sum, unsafe_sums
 from pygmh.dif.followup.follow import FollowedUp
 from pygmh.dif.input.sample import Sample
-from pygmh.dif.privacy import without_means
 from pygmh.dif.result import DifResult
-from pygmh.runs.analysis import RunAnalysis
+from pygmh.runs.run import RunAnalysis
 
 
 def coverage(sample: Sample, identities: "pd.Index[int]", analysis: RunAnalysis) -> Coverage:

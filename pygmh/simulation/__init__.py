@@ -2,7 +2,6 @@
 
 from pygmh.simulation.abilities import Shape
 from pygmh.simulation.design import Design
-from pygmh.simulation.generate import simulate_test
-from pygmh.simulation.items import Item, ItemBank
+from pygmh.simulation.items import Item, ItemBank, simulate_test
 
 __all__ = ["Design", "Item", "ItemBank", "Shape", "simulate_test"]

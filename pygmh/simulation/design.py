@@ -1,23 +1,111 @@
-"""A factorial study, as a design file states it. A value given as a list is a factor."""
+"""The design of a simulation study, and the measures that it reports."""
 
 import itertools
 import math
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import field_validator, model_validator
 from pydantic_core import to_jsonable_python
 
 from pygmh._base import limits
-from pygmh._base.arrays import Flags
+from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh._base.errors import require_choice
 from pygmh.dif.settings import Settings
+from pygmh.dif.statistics import DELTA_PER_LOGIT
 from pygmh.simulation.formats import CLASS_RULES, Condition, Outcome, StoredDesign
-from pygmh.simulation.generate import enforce_responses
-from pygmh.simulation.items import ItemBank
-from pygmh.simulation.measures import MEASURES
-from pygmh.simulation.unused_keys import unused_keys
+from pygmh.simulation.items import ItemBank, enforce_responses
+
+
+class Measure(NamedTuple):
+    items: Literal["studied", "clean", "dif", "negligible", "large"]
+    event: str
+    name: str
+    """What a table calls it."""
+
+
+MEASURES = {
+    "rejection": Measure("studied", "significant", "rejection rate"),
+    "type_1_error": Measure("clean", "significant", "Type I error"),
+    "power": Measure("dif", "significant", "power"),
+    "false_flag": Measure("clean", "flag", "false flags"),
+    "false_b": Measure("clean", "b", "false class B"),
+    "false_c": Measure("clean", "c", "false class C"),
+    "flag": Measure("dif", "flag", "DIF flagged"),
+    "class_a": Measure("dif", "a", "DIF in class A"),
+    "class_b": Measure("dif", "b", "DIF in class B"),
+    "class_c": Measure("dif", "c", "DIF in class C"),
+    "no_class": Measure("dif", "none", "DIF with no class"),
+    "flag_if_negligible": Measure("negligible", "flag", "negligible DIF flagged"),
+    "flag_if_large": Measure("large", "flag", "large DIF flagged"),
+    "unstable_delta": Measure("studied", "delta_moves", "unstable deltas"),
+    "unstable_flag": Measure("studied", "flag_moves", "unstable flags"),
+}
+
+
+def true_sizes(
+    reference: ItemBank, focal: ItemBank, abilities: Floats, settings: Settings
+) -> dict[str, Flags]:
+    """The items whose DIF has the size of class A (`negligible`) and of class C (`large`).
+
+    That is their delta, or with more than two scores their effect size, in endless groups that
+    are matched on true ability. Both groups are given these `abilities`.
+    """
+    chances = np.array([bank.probabilities(abilities) for bank in (reference, focal)])
+    right, wrong = chances[..., 1], chances[..., 0]
+    for_reference, for_focal = (right * wrong[::-1]).sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        delta = DELTA_PER_LOGIT * np.abs(np.log(for_reference / for_focal))
+
+    scores = np.arange(chances.shape[-1])
+    means = (chances @ scores).mean(axis=1)
+    variance = (chances @ scores**2).mean(axis=(0, 1)) - means.mean(axis=0) ** 2
+    effect_size = ratio(np.abs(means[1] - means[0]), np.sqrt(np.maximum(variance, 0)))
+
+    small_delta, large_delta = settings.delta_thresholds
+    small_effect, large_effect = settings.effect_size_thresholds
+    is_polytomous = reference.highest_scores > 1
+    return {
+        "negligible": np.where(is_polytomous, effect_size <= small_effect, delta < small_delta),
+        "large": np.where(is_polytomous, effect_size > large_effect, delta >= large_delta),
+    }
+
+
+def unused_keys(design: "Design") -> Iterator[str]:
+    """For each such key, a sentence and its remedy."""
+    given, cells = design.conditions, design.cells
+    patterns = {cell.pattern for cell in cells}
+    describes_dif = "shift" in given or ("pattern" in given and patterns != {"none"})
+    if describes_dif and not design.dif_items and "dif_share" not in given:
+        yield "shift and pattern apply to no item. Give dif_share or dif_items."
+    for cell in cells:
+        if cell.dif_share and cell.pattern != "none" and not design.has_dif(cell).any():
+            yield (
+                f"A dif_share of {cell.dif_share:g} rounds to no item in a test of "
+                f"{design.length(cell)}. Raise it, or write 0."
+            )
+            break
+    if isinstance(cells[0].shift, dict):
+        for pattern in cells[0].shift:
+            if pattern not in patterns - {"none"}:
+                yield f"The shift for {pattern} is not used. Add that pattern, or remove its shift."
+    for name in design.shapes:
+        if all(cell.shape != name for cell in cells):
+            yield f"The shape {name!r} is not used. Name it in conditions > shape, or remove it."
+    if "impact" in given and "focal_mean" not in given:
+        yield "impact only says where focal_mean is added. Give focal_mean, or remove impact."
+    if any(outcome.statistic != "primary" for outcome in design.outcomes) and all(
+        MEASURES[outcome.measure].event != "significant" for outcome in design.outcomes
+    ):
+        yield "statistic is used only by type_1_error, power and rejection. Add one, or remove it."
+    if design.layout.captions:
+        levels = itertools.product(*map(design.levels, design.layout.tables))
+        tables = {" ".join(map(str, table)) for table in levels}
+        for name in design.layout.captions:
+            if name not in tables:
+                yield f"The caption {name!r} fits no table. Name a level of layout > tables."
 
 
 class Design(StoredDesign):

@@ -1,4 +1,7 @@
-"""A batch of replications, analysed by the code that `detect_dif` runs."""
+"""One replication of a study: its responses, and their analysis.
+
+Whatever is said of each item is then indexed `[item, replication]`, as are the tables.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -8,15 +11,49 @@ from scipy.special import ndtri
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif import classes
-from pygmh.dif.input.coding import Codes
 from pygmh.dif.purification import purify
 from pygmh.dif.settings import Settings
+from pygmh.dif.tabulate.item_tables import Codes, ItemTotals, Matching
+from pygmh.dif.tabulate.layouts import DenseResponses, runs_of_people
+from pygmh.dif.tabulate.matching import Matcher
 from pygmh.dif.tabulate.passes import Screening
 from pygmh.simulation.abilities import Shape
-from pygmh.simulation.batch import screening_of
-from pygmh.simulation.design import Design
+from pygmh.simulation.design import MEASURES, Design, true_sizes
 from pygmh.simulation.items import ItemBank
-from pygmh.simulation.measures import MEASURES, true_sizes
+
+
+class _Replications(DenseResponses):
+    def weighted_sum(self, weights: Integers) -> Integers:
+        items, replications = weights.shape
+        codes = self.codes.reshape(replications, -1, items)
+        factors = weights.T[:, :, np.newaxis].astype(np.float32)
+        sums = np.empty(codes.shape[:2], np.intp)
+        for run in runs_of_people(*codes.shape[1:]):
+            sums[:, run] = (codes[:, run].astype(np.float32) @ factors)[:, :, 0]
+        return sums.ravel()
+
+    def _in_each_stratum(self, items: Flags, block: Integers) -> Flags:
+        return np.asarray(items.T[block])
+
+    def _table_sizes(self, item: Integers, block: Integers, wanted: Flags) -> Integers:
+        return np.bincount(item * wanted.shape[1] + block, minlength=wanted.size)
+
+
+def screening_of(codes: Codes, sizes: tuple[int, int]) -> Screening:
+    """`codes` is indexed `[replication, person, item]`, with the reference group first."""
+    count, people, items = codes.shape
+    responses = _Replications(codes.reshape(-1, items), int(codes.max()))
+    group = np.tile(np.repeat([0, 1], sizes), count)
+    replication = np.repeat(np.arange(count), people)
+    histogram = responses.histogram(group * count + replication, 2 * count)
+    # From [score, group, replication, item] to [group, score, item and replication].
+    totals = histogram.reshape(-1, 2, count, items).transpose(1, 0, 3, 2)
+    return Screening(
+        responses,
+        Matcher(responses, Matching(group, 2, replication, np.zeros_like(group))),
+        ItemTotals(totals.reshape(2, -1, items * count).astype(np.intp)),
+    )
+
 
 _SCORES = {
     "general": None,

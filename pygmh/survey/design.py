@@ -10,9 +10,15 @@ import scipy
 from pygmh._base import text
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.errors import InputError
-from pygmh.survey import units
-from pygmh.survey.alignment import aligned_columns, positions
-from pygmh.survey.checks import Column, checked_replicates, checked_weights, spread_of_replicates
+from pygmh.survey import replication
+from pygmh.survey.checks import (
+    Column,
+    aligned_columns,
+    checked_replicates,
+    checked_weights,
+    positions,
+    spread_of_replicates,
+)
 from pygmh.survey.columns import check_combination
 from pygmh.survey.replication import Jackknife, ReplicateWeights
 
@@ -106,11 +112,13 @@ class SamplingDesign:
     def _set_jackknife(self, weights: Floats, columns: dict[str, Column]) -> None:
         if "zone" in columns:
             is_full = self.method == "jk2-full"
-            jackknife = units.jackknife_of_zones(weights, columns["zone"], columns["half"], is_full)
+            jackknife = replication.jackknife_of_zones(
+                weights, columns["zone"], columns["half"], is_full
+            )
             zones = text.counted(len(jackknife.scale), "zone")
             self._variance = f"{self.method} over {zones} of {self.names['zone']}"
         elif "psu" in columns:
-            jackknife = units.jackknife_of_clusters(
+            jackknife = replication.jackknife_of_clusters(
                 weights, columns["psu"], columns.get("design_strata")
             )
             count = len(jackknife.design_stratum)
@@ -119,7 +127,7 @@ class SamplingDesign:
                 strata = text.counted(len(jackknife.scale), "stratum", "strata")
                 self._variance += f" in {strata} of {self.names['design_strata']}"
         else:
-            jackknife = units.jackknife_of_people(weights, self.names["weight"])
+            jackknife = replication.jackknife_of_people(weights, self.names["weight"])
             self._variance = f"jackknife over {len(jackknife.design_stratum):,} people, unclustered"
         self.replication = jackknife
         self.df = len(jackknife.design_stratum) - len(jackknife.scale)

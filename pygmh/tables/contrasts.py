@@ -13,8 +13,7 @@ from pygmh._base.errors import InputError, require_choice
 from pygmh._base.labels import spelling
 from pygmh._base.text import listing
 from pygmh.tables.kernels.scores import NAMED_SCORES, centred
-from pygmh.tables.labelled import Axis
-from pygmh.tables.stray_words import stray_words_advice
+from pygmh.tables.labelled import Axis, stray_words_advice
 
 Scores: TypeAlias = str | ArrayLike | Mapping[Any, float] | None
 """The name of a kind of score, a score for each level in order, or scores by label."""

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.errors import InputError
-from pygmh.survey import terms
+from pygmh.survey import replication
 from pygmh.survey.design import SamplingDesign, require_rank
-from pygmh.survey.replication import Placed
-from pygmh.survey.variance import logarithm_of_quotient, quotient, wald_tests
+from pygmh.survey.replication import Placed, logarithm_of_quotient, quotient, wald_tests
 from pygmh.tables.contrasts import HYPOTHESES, Contrasts, Scores, contrasts_for
 from pygmh.tables.kernels.batched import gmh_tests
 from pygmh.tables.kernels.effects import Effects
@@ -29,9 +28,9 @@ UNDEFINED_IN_A_REPLICATE = "a replicate's estimate is undefined, so there is no 
 
 _FEW_REMAINING_DF = 5
 _ESTIMATORS = {
-    "odds_ratio": (terms.odds_ratio, logarithm_of_quotient),
-    "risk_ratio": (terms.risk_ratio, logarithm_of_quotient),
-    "risk_difference": (terms.risk_difference, quotient),
+    "odds_ratio": (replication.odds_ratio, logarithm_of_quotient),
+    "risk_ratio": (replication.risk_ratio, logarithm_of_quotient),
+    "risk_difference": (replication.risk_difference, quotient),
 }
 
 
@@ -127,7 +126,7 @@ def design_based_test(
         raise TooFewReplicatesError(*error.args) from None
 
     (R, to_rows), (C, to_columns) = _stable_basis(rows), _stable_basis(columns)
-    contrasted = partial(terms.contrasts, rows=R, columns=C)
+    contrasted = partial(replication.contrasts, rows=R, columns=C)
     sums = design.replication.replicated(sampling.placed, contrasted)
     W = sums.covariance(lambda G: G)
     found = wald_tests(sums.full.T, W, np.array([sampling.weights.sum()]), design.df)

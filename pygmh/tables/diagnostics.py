@@ -9,10 +9,10 @@ import numpy as np
 from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh.tables.build.any_form import TableLike, as_two_by_two, require_whole_counts
-from pygmh.tables.kernels import estimates, homogeneity
+from pygmh.tables.kernels import effects, homogeneity
+from pygmh.tables.kernels.homogeneity import zelen
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
 from pygmh.tables.kernels.stack import TableStack
-from pygmh.tables.kernels.zelen import zelen
 from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.reasons import why_no_information
 from pygmh.tables.results import ChiSquareResult, undefined_test
@@ -168,5 +168,5 @@ def _why_too_few_strata(table: LabelledTable) -> str:
 def _why_not_comparable(table: LabelledTable) -> str:
     if reason := _why_too_few_strata(table):
         return reason
-    psi = estimates.odds_ratio(TableStack.of(table)).value.item()
+    psi = effects.odds_ratio(TableStack.of(table)).value.item()
     return "the common odds ratio is 0 or infinite" if psi in (0, math.inf) else ""

@@ -11,7 +11,7 @@ import scipy
 
 from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh._base.errors import require_choice, require_probability
-from pygmh.tables.kernels.cells import STRATUM
+from pygmh.tables.kernels.batched import STRATUM
 from pygmh.tables.kernels.effects import Effects
 from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.results import TidyResult, size_entries

@@ -1,8 +1,10 @@
 """The generalized Mantel-Haenszel test. Its formulas are in `kernels/definition.py`."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import cast
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,19 +13,82 @@ from pygmh._base.arrays import Floats, Integers
 from pygmh._base.errors import require_choice
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables.build.any_form import TableLike, as_table
-from pygmh.tables.contrasts import HYPOTHESES, Contrasts, Scores, contrasts_for
+from pygmh.tables.contrasts import HYPOTHESES, Contrasts, Scores, checked_scores, contrasts_for
 from pygmh.tables.design_based import design_based_test, require_counted_with
+from pygmh.tables.kernels.batched import SideScores, scored_terms
 from pygmh.tables.kernels.definition import definition, skeleton
 from pygmh.tables.kernels.quadratic import (
     GeneralizedInverse,
     chi_square_pvalue,
     generalized_inverse,
 )
-from pygmh.tables.labelled import LabelledTable
-from pygmh.tables.many_levels import scored_test
+from pygmh.tables.labelled import (
+    Axis,
+    LabelledTable,
+    enforce_cells,
+    enforce_levels,
+    enforce_literal_size,
+    is_costly,
+)
 from pygmh.tables.reasons import why_no_information, why_undefined
 from pygmh.tables.results import ChiSquareResult
-from pygmh.tables.size import enforce_literal_size, is_costly
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ScoredResult(ChiSquareResult):
+    """Stands in for a `GMHResult`, whose matrices are worked out only if they are asked for."""
+
+    _literal_test: Callable[[], Any]
+
+    @cached_property
+    def _literal(self) -> Any:
+        return self._literal_test()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._literal, name)
+
+
+def scored_test(
+    table: LabelledTable,
+    hypothesis: str,
+    row_scores: Scores,
+    column_scores: Scores,
+    literal_test: Callable[[], Any],
+) -> ScoredResult:
+    asked, strata = HYPOTHESES[hypothesis], table.informative_strata
+    rows = _side("row", table.rows, asked.scores_rows, row_scores, len(strata))
+    columns = _side("column", table.columns, asked.scores_columns, column_scores, len(strata))
+    Q, rank = math.nan, 0
+    if strata.any():
+        G, inverse = scored_terms(table.cells.in_strata(strata), rows, columns)
+        Q, rank = float(inverse.quadratic_form(G)), int(inverse.rank)
+    df = 0 if math.isnan(Q) else rank
+    return ScoredResult(
+        table=table,
+        measure=hypothesis,
+        label=asked.label,
+        statistic=Q,
+        df=df,
+        pvalue=float(chi_square_pvalue(Q, df)),
+        reason="" if df else why_undefined(table, rank),
+        _literal_test=literal_test,
+    )
+
+
+def _side(side: str, axis: Axis, is_scored: bool, scores: Scores, strata: int) -> SideScores:
+    checked: str | Floats | None = None
+    if is_scored or scores is not None:
+        # Scores that the hypothesis does not use are still checked, so a slip does not pass.
+        checked = checked_scores(side, axis, scores)
+    if not is_scored:
+        enforce_levels(len(axis.levels))
+        return None
+    if isinstance(checked, str) and checked.startswith("logrank"):
+        enforce_cells((len(axis.levels), strata))
+    return checked
+
 
 # Up to this condition number of W, about eleven digits of Q are sure.
 _COMFORTABLE_CONDITION = 1e5

@@ -1,6 +1,8 @@
-"""The checked, labelled table that every test and estimator works on."""
+"""A stratified table with its labels."""
 
-from collections.abc import Hashable, Mapping
+import math
+import shlex
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,11 +12,61 @@ import pandas as pd
 
 from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Floats
-from pygmh.tables.kernels.cells import COLUMN, ROW, STRATUM, Cells
-from pygmh.tables.size import enforce_cells
+from pygmh._base.errors import InputError
+from pygmh._base.text import listing
+from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
 
 if TYPE_CHECKING:
     from pygmh.tables.design_based import Sampling
+
+
+_CHEAP_ENTRIES = 1_000_000
+_REMEDY = (
+    "A continuous variable needs a test that scores it, such as van Elteren's (row_means with "
+    "modridit scores), without resamples or explain. Otherwise merge levels."
+)
+
+
+class TooManyLevelsError(InputError):
+    """A calculation was asked for that needs a matrix with a row for each of very many levels."""
+
+
+def covariance_entries(shape: Sequence[int]) -> int:
+    rows, columns, strata = shape
+    return (rows * columns) ** 2 * strata
+
+
+def is_costly(shape: Sequence[int]) -> bool:
+    """Whether the literal form is best avoided, where a test has another."""
+    return max(shape[:2]) > limits.LEVELS or covariance_entries(shape) > _CHEAP_ENTRIES
+
+
+def enforce_literal_size(shape: Sequence[int]) -> None:
+    rows, columns, strata = shape
+    enforce_levels(max(rows, columns))
+    _enforce(rows * columns, limits.CELLS_IN_A_STRATUM, "Too many cells in a stratum", _REMEDY)
+    _enforce(
+        covariance_entries(shape),
+        limits.COVARIANCE_ENTRIES,
+        f"The covariances of a {rows} x {columns} x {strata:,} table have too many entries",
+        "Use a test that scores the levels, or merge levels or strata.",
+    )
+
+
+def enforce_levels(levels: int) -> None:
+    _enforce(levels, limits.LEVELS, "Too many rows or columns to tell apart", _REMEDY)
+
+
+def enforce_cells(shape: Sequence[int]) -> None:
+    remedy = "Keep the data as rows for stratified_table, and use table or rank scores."
+    _enforce(math.prod(shape), limits.TABLE_CELLS, "Too many cells, empty ones included", remedy)
+
+
+def _enforce(amount: int, limit: int, what: str, remedy: str) -> None:
+    try:
+        limits.enforce(amount, limit, what, remedy)
+    except InputError as error:
+        raise TooManyLevelsError(*error.args) from None
 
 
 @dataclass(frozen=True)
@@ -187,3 +239,20 @@ class LabelledTable:
         )
         shown = counts.to_string(max_rows=40, max_cols=12, float_format="{:.15g}".format)
         return "\n".join([*self.describe(), shown])
+
+
+_MOST_WORDS = 5
+
+
+def stray_words_advice(name: str, levels: Sequence[Hashable]) -> str:
+    """What to do about them, or nothing if the levels are not mostly numbers."""
+    texts = pd.Series(list(map(str, levels)), dtype=object)
+    words = texts[pd.to_numeric(texts.str.replace(",", "."), errors="coerce").isna()].tolist()
+    if not words or len(words) > _MOST_WORDS or 2 * len(words) >= len(levels):
+        return ""
+    condition = shlex.quote(f"{name}!={'|'.join(words)}")
+    return (
+        f"{name!r} holds numbers but for {listing(list(map(repr, words)))}. If that stands for no "
+        f"value, leave those rows out with where (--where {condition}), or make them blank. If "
+        "it stands for a value, as below a limit of detection, write a number for it."
+    )

@@ -15,10 +15,15 @@ from typing import Any
 from pygmh.tables.build.any_form import TableLike, as_table
 from pygmh.tables.contrasts import UnorderedLevelsError
 from pygmh.tables.diagnostics import breslow_day_test, mantel_fleiss, zelen_test
-from pygmh.tables.estimators import common_odds_ratio, common_risk_difference, common_risk_ratio
+from pygmh.tables.estimators import (
+    common_odds_ratio,
+    common_risk_difference,
+    common_risk_ratio,
+    cumulative_odds_ratio,
+    mann_whitney_probability,
+)
 from pygmh.tables.gmh import gmh_test
 from pygmh.tables.mh import mh_test
-from pygmh.tables.ordinal import cumulative_odds_ratio, mann_whitney_probability
 
 TOLERANCE = 1e-9
 

@@ -3,7 +3,7 @@
 import math
 
 from pygmh.tables.design_based import NO_VARIANCE, UNDEFINED_IN_A_REPLICATE
-from pygmh.tables.kernels.cells import COLUMN, ROW
+from pygmh.tables.kernels.batched import COLUMN, ROW
 from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.results import NO_INFORMATION
 

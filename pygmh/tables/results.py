@@ -11,7 +11,7 @@ import pandas as pd
 from pygmh._base import text
 from pygmh._base.arrays import Flags
 from pygmh._base.labels import spelling
-from pygmh.tables.kernels.cells import ROW
+from pygmh.tables.kernels.batched import ROW
 from pygmh.tables.labelled import LabelledTable
 
 TIDY_COLUMNS = """

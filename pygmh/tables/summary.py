@@ -9,14 +9,12 @@ import pandas as pd
 
 from pygmh._base import limits
 from pygmh._base.errors import InputError
-from pygmh.tables.analysis import Analysis, analyse
+from pygmh.tables.analysis import Analysis, Request, analyse
 from pygmh.tables.build.any_form import TableLike, as_table
-from pygmh.tables.build.direction import directed, two_arms
-from pygmh.tables.build.events import as_list
+from pygmh.tables.build.direction import as_list, directed, two_arms
 from pygmh.tables.contrasts import Scores
-from pygmh.tables.kernels.cells import ROW
+from pygmh.tables.kernels.batched import ROW
 from pygmh.tables.labelled import LabelledTable
-from pygmh.tables.request import Request
 from pygmh.tables.results import tidy_frame
 from pygmh.tables.summary_text import as_text, sections
 

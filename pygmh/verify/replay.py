@@ -10,7 +10,6 @@ from pygmh._base.errors import InputError
 from pygmh.audit.record import RecordedAnalysis
 from pygmh.audit.stored_tables import ALL_GROUPS, TOTALS, StoredTables
 from pygmh.dif.columns import COLUMNS, OMNIBUS_COLUMNS, Column
-from pygmh.verify.agreement import UNCHECKED
 from pygmh.verify.second import decisions
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.statistics import (
@@ -21,6 +20,7 @@ from pygmh.verify.second.statistics import (
     mean_score,
     screening_row,
 )
+from pygmh.verify.verdict import UNCHECKED
 
 
 @dataclass(frozen=True, eq=False)

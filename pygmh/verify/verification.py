@@ -1,28 +1,50 @@
-"""`pygmh verify`: is this folder the run that its record describes, and are its numbers right?"""
+"""`verify_run`: every check of a run's folder."""
 
 import os
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from pygmh._base import text
 from pygmh._base.errors import InputError
-from pygmh.audit import names, table_record
+from pygmh.audit import manifest, table_record
 from pygmh.audit.design import UNITS, WEIGHTS
+from pygmh.audit.manifest import RESULTS, SCRIPT
 from pygmh.audit.migration import read_record, recorded_format
 from pygmh.audit.record import Record
 from pygmh.audit.stored_tables import StoredTables
 from pygmh.io.files import require_input
-from pygmh.r.scripts import require_rscript
-from pygmh.verify.files import check_hashes
-from pygmh.verify.in_r import r_problems
-from pygmh.verify.inputs_check import check_inputs
-from pygmh.verify.key_check import as_offered
-from pygmh.verify.numbers_check import check_numbers
+from pygmh.r.session import require_rscript, run_script
+from pygmh.verify.inputs import as_offered, check_inputs
+from pygmh.verify.numbers import check_numbers
 from pygmh.verify.replay import StoredComparison, stored_comparisons
 from pygmh.verify.table import verify_table
-from pygmh.verify.verdict import Verification
+from pygmh.verify.verdict import Verification, check_hashes, csv_rows, disagreements
 from pygmh.verify.weighted.comparison import with_designs
+
+
+def r_problems(folder: Path) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # The installed script, never the folder's copy: the folder is what is in doubt.
+        output = Path(scratch, RESULTS)
+        finished = run_script(SCRIPT, str(folder.resolve()), str(output))
+        if not output.exists():
+            raise InputError(f"R stopped: {finished.stderr.strip()}")
+        classes = {"dif_class": "", "class_unpurified": ""}
+        computed: Any = pd.read_csv(output).fillna(classes).to_dict("records")
+    # The script compares too, but each column's own tolerance is known only here.
+    reported, expected = [], []
+    for given, row in zip(csv_rows(folder / RESULTS), computed, strict=False):
+        is_weighted, _ = row.pop("weighted"), row.pop("anchor")
+        reported.append({name: given.get(name) for name in ("item", *row)})
+        expected.append(reported[-1] if is_weighted else {"item": given.get("item")} | row)
+    yield from disagreements(f"{RESULTS} (in R)", reported, expected)
+    if finished.returncode:
+        lines = [line for line in finished.stdout.splitlines() if ".csv differs: " in line]
+        yield from (f"{SCRIPT} reports: {line}" for line in lines or [finished.stderr.strip()])
 
 
 def verify_run(
@@ -84,12 +106,14 @@ def verify_run(
     if r:
         require_rscript()
     verdict = Verification()
-    counts = names.PACKED_TABLES if names.PACKED_TABLES in record.outputs else names.TABLES
+    counts = manifest.PACKED_TABLES if manifest.PACKED_TABLES in record.outputs else manifest.TABLES
     always = _always_written(record) | {counts}
     # A file that bears the name of a run's file would be taken for part of the run.
-    present = {name for name in names.RUN_FILES if record.version > 1 and (run / name).exists()}
-    further = [*names.FURTHER_TABLES, names.FOLLOWUP] if record.version > 1 else []
-    check_hashes(verdict, run, record.outputs, always | present, {*always, names.OMNIBUS, *further})
+    present = {name for name in manifest.RUN_FILES if record.version > 1 and (run / name).exists()}
+    further = [*manifest.FURTHER_TABLES, manifest.FOLLOWUP] if record.version > 1 else []
+    check_hashes(
+        verdict, run, record.outputs, always | present, {*always, manifest.OMNIBUS, *further}
+    )
     try:
         stored = with_designs(run, _stored(record, StoredTables(run / counts)))
         followup = check_numbers(verdict, run, record, stored)
@@ -111,14 +135,20 @@ def verify_run(
     verdict.not_checked += [
         "the wording of notes and cautions, and the reasons why people were left out",
         "the choice of the means and counts that are withheld for privacy",
-        f"beyond their hashes: {names.REPORT} and {names.SCRIPT}",
+        f"beyond their hashes: {manifest.REPORT} and {manifest.SCRIPT}",
         "who made the run: hashes detect change, but they are no signature",
     ]
     return verdict
 
 
 def _always_written(record: Record) -> set[str]:
-    always = {names.RESULTS, names.WORKBOOK, names.REPORT, names.COMPARISONS, names.SCRIPT}
+    always = {
+        manifest.RESULTS,
+        manifest.WORKBOOK,
+        manifest.REPORT,
+        manifest.COMPARISONS,
+        manifest.SCRIPT,
+    }
     if any(analysis.design for analysis in record.analyses):
         always |= {UNITS, WEIGHTS}
     return always

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from pygmh.io.grid import Line, Row
-from pygmh.io.row_kinds import Kind
+from pygmh.io.totals import Kind
 
 _ROWS_JUDGED = 20
 _COLUMNS_COMPARED = 100

@@ -1,4 +1,4 @@
-"""Sets of items, such as the parts of one task, each summed and tested as one item."""
+"""Tables that are tested as one item's, and bundles of items."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,14 +6,78 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pygmh._base.arrays import Flags, Integers
-from pygmh.dif.followup.testing import TEST_COLUMNS, tested
+from pygmh.dif import classes
+from pygmh.dif.columns import COLUMNS, private
 from pygmh.dif.input.sample import Compared
 from pygmh.dif.settings import Settings
-from pygmh.dif.statistics import Columns
+from pygmh.dif.statistics import Columns, benjamini_hochberg, item_statistics
 from pygmh.dif.tabulate.item_tables import ItemTotals
+from pygmh.dif.tabulate.layouts import SparseResponses
 from pygmh.dif.tabulate.matching import Matcher
 from pygmh.dif.tabulate.passes import Screening
-from pygmh.dif.tabulate.sparse import SparseResponses
+from pygmh.tables.kernels.stack import TableStack
+
+TEST_COLUMNS = """
+    categories n_reference n_focal n_matched statistic df pvalue p_adjusted odds_ratio delta
+    delta_se smd smd_se effect_size dif_class inconclusive note
+""".split()
+
+
+def end_to_end(tables: Sequence[Integers], width: int = 0) -> Integers:
+    """Tables `[group, column, stratum]` joined along the strata, with at least `width` columns."""
+    width = max(width, *(table.shape[1] for table in tables))
+    joined = np.zeros((2, width, sum(table.shape[2] for table in tables)), np.intp)
+    start = 0
+    for table in tables:
+        joined[:, : table.shape[1], start : start + table.shape[2]] = table
+        start += table.shape[2]
+    return joined
+
+
+def stacked(tables: Sequence[Integers]) -> TableStack:
+    """The tables' strata that hold both groups."""
+    tables = [table[:, :, table.any(axis=1).all(axis=0)] for table in tables]
+    sizes = np.array([table.shape[2] for table in tables])
+    return TableStack(end_to_end(tables).astype(np.float64), sizes)
+
+
+def tested(
+    tables: Sequence[Integers],
+    totals: Sequence[Integers],
+    settings: Settings,
+    step: float,
+    withheld: Mapping[int, str],
+    has_rare_scores: Flags | None,
+) -> Columns:
+    """`TEST_COLUMNS`, by the rules for items.
+
+    Args:
+        tables: Each is indexed `[group, code, stratum]`.
+        totals: Everyone who answered, matched or not, each indexed `[group, code]`.
+        settings: The rules for a class.
+        step: The points between one code and the next.
+        withheld: Why a table gets no class, by its position.
+        has_rare_scores: The tables with more than two scores that are classed by their delta.
+    """
+    everyone = ItemTotals(end_to_end([counts[:, :, np.newaxis] for counts in totals]))
+    statistics = item_statistics(stacked(tables), everyone, has_rare_scores)
+    shown, group_sizes = private(statistics, COLUMNS), everyone.counts.sum(axis=1)
+    columns = shown | {
+        "n_reference": group_sizes[0],
+        "n_focal": group_sizes[1],
+        "p_adjusted": benjamini_hochberg(shown["pvalue"]),
+        "smd": step * shown["smd"],
+        "smd_se": step * shown["smd_se"],
+        "dif_class": classes.class_names(shown, settings),
+        "note": classes.notes(statistics, group_sizes, settings),
+    }
+    unmatched = classes.lacks_only_matches(statistics, group_sizes, settings)
+    columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
+    for position, reason in withheld.items():
+        columns["dif_class"][position], columns["note"][position] = "", reason
+    columns["inconclusive"] = classes.is_inconclusive(columns, settings)
+    return {name: columns[name] for name in TEST_COLUMNS}
+
 
 BUNDLE_COLUMNS = ["bundle", "items", *TEST_COLUMNS]
 

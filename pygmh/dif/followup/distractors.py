@@ -8,9 +8,9 @@ import scipy
 
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
-from pygmh.dif.followup.testing import stacked
-from pygmh.dif.input.options import ChosenOptions
+from pygmh.dif.followup.bundles import stacked
 from pygmh.dif.input.sample import Compared
+from pygmh.dif.input.scored import ChosenOptions
 from pygmh.dif.statistics import Columns
 from pygmh.dif.tabulate.passes import Pass
 from pygmh.tables.kernels import effects

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pygmh._base.arrays import Flags
 from pygmh._base.labels import natural_order
-from pygmh.dif.followup.counts import class_counts
+from pygmh.dif.followup.history import class_counts
 
 
 @dataclass(frozen=True)

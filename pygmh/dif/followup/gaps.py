@@ -10,7 +10,7 @@ import numpy as np
 
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Floats, ratio
-from pygmh.dif.followup.counts import is_flagged
+from pygmh.dif.followup.history import is_flagged
 from pygmh.dif.tabulate.passes import Screening
 
 GAP_COLUMNS = "n_reference n_focal items flagged gap gap_without_flagged note".split()

@@ -13,8 +13,8 @@ from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.labels import spelling
 from pygmh.dif.classes import TOO_FEW_TO_SHOW, has_rare_scores
-from pygmh.dif.followup.testing import TEST_COLUMNS, end_to_end, tested
-from pygmh.dif.privacy import without_means
+from pygmh.dif.columns import without_means
+from pygmh.dif.followup.bundles import TEST_COLUMNS, end_to_end, tested
 from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.item_tables import ItemTotals

@@ -1,20 +1,100 @@
-"""Every accepted form of an answer key becomes one text for each item."""
+"""Answer keys in every accepted form, and which raw answers they credit."""
 
 import numbers
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import pandas as pd
 
 from pygmh._base import text
-from pygmh._base.answers import answer_form
+from pygmh._base.arrays import Integers
 from pygmh._base.errors import InputError, suggestion
-from pygmh._base.frames import as_pandas, is_foreign
-from pygmh._base.labels import spelling
-from pygmh.dif.input.lists import one_or_many
-from pygmh.dif.input.raw_answers import OR, as_written, is_blank
+from pygmh._base.labels import (
+    BLANK_SPELLINGS,
+    answer_form,
+    as_pandas,
+    is_foreign,
+    plain_text,
+    spelling,
+)
+from pygmh.dif.input.scoring import one_or_many
+
+OR = "|"
+"""Stands between the right answers of one item."""
+
+_GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_LONGEST_SYMBOL = 6
+_MOST_CLOSED_OPTIONS = 6
+_COMMON_SHARE = 0.05
+
+
+def as_written(value: Any) -> str:
+    return plain_text(value).strip() if isinstance(value, str) else spelling(value)
+
+
+def is_blank(value: Any) -> bool:
+    """NA is how programs write a blank, but Na is sodium."""
+    return answer_form(value) in BLANK_SPELLINGS and as_written(value) not in ("Na", "Nan", "Null")
+
+
+@dataclass(frozen=True)
+class Options:
+    of_answer: dict[int, float | str]
+    """The option that each answer stands for. Equal ones are the same option."""
+    right: set[float | str]
+
+    @classmethod
+    def of(cls, answers: Mapping[int, Any], key: str) -> Self:
+        """`answers` are the item's distinct values, less its blanks and codes."""
+        spellings = defaultdict(set)
+        for answer in answers.values():
+            spellings[answer_form(answer)].add(as_written(answer))
+        is_literal = any(map(_are_distinct, spellings.values()))
+        form = as_written if is_literal else answer_form
+        options = {index: form(answer) for index, answer in answers.items()}
+        parts = [part.strip() for part in key.split(OR)]
+        is_one = form(key) in options.values() or not all(parts)
+        return cls(options, {form(key)} if is_one else set(map(form, parts)))
+
+
+def doubtful_spellings(options: Options, distinct: Sequence[Any], times: Integers) -> list[str]:
+    """Common spellings of the key that may be two options of a closed set, as March and march.
+
+    Careless typing would touch the other options too.
+    """
+    if len(options.of_answer) > _MOST_CLOSED_OPTIONS:
+        return []
+    spellings: dict[float | str, Counter[str]] = defaultdict(Counter)
+    for index, option in options.of_answer.items():
+        spellings[option][as_written(distinct[index])] += int(times[index])
+    wrong = [texts for option, texts in spellings.items() if option not in options.right]
+    if len(wrong) < 2 or max(map(len, wrong)) > 1:
+        return []
+    least = max(_COMMON_SHARE * sum(texts.total() for texts in spellings.values()), 5)
+    for option in options.right & spellings.keys():
+        common = sorted(text for text, count in spellings[option].items() if count >= least)
+        if len(common) > 1 and not (isinstance(option, str) and len(option) == 1):
+            return common
+    return []
+
+
+def _are_distinct(spellings: Collection[str]) -> bool:
+    """Whether texts that read alike are yet different options: 12,000 and 12, or Co and CO."""
+    grouped = sum(bool(_GROUPED_THOUSANDS.fullmatch(text)) for text in spellings)
+    differ_in_case = len({text.rstrip(".") for text in spellings}) > 1
+    return 0 < grouped < len(spellings) or (differ_in_case and any(map(_is_symbol, spellings)))
+
+
+def _is_symbol(text: str) -> bool:
+    """Capitals where no word has them, as in Co, mW and AaBb."""
+    if text == "No" or len(text) > _LONGEST_SYMBOL or not text.isalnum():
+        return False
+    is_mixed = text not in (text.lower(), text.upper())
+    return is_mixed and (len(text) == 2 or text != text.capitalize())
+
 
 ALREADY_SCORED = "scored"
 """The key of an item that holds scores, in a test whose other items hold raw answers."""

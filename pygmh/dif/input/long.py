@@ -11,9 +11,9 @@ import pandas as pd
 from pygmh._base import text
 from pygmh._base.arrays import Integers
 from pygmh._base.errors import InputError
-from pygmh._base.frames import as_pandas
 from pygmh._base.labels import (
     Blank,
+    as_pandas,
     column_of,
     distinct_values,
     positions_of,
@@ -21,7 +21,7 @@ from pygmh._base.labels import (
     tidy_label,
     values_of,
 )
-from pygmh.dif.input.lists import one_or_many
+from pygmh.dif.input.scoring import one_or_many
 
 
 @dataclass(frozen=True, eq=False, repr=False)

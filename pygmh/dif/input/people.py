@@ -9,22 +9,24 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import limits, text
-from pygmh._base.answers import BLANK_SPELLINGS, answer_form
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.errors import InputError, NothingToTestError
-from pygmh._base.frames import as_pandas, is_foreign
 from pygmh._base.labels import (
+    BLANK_SPELLINGS,
     Levels,
+    answer_form,
+    as_pandas,
     blanks_by_reason,
     distinct_values,
     find_levels,
+    is_foreign,
     position_of,
     positions_of,
     refuse_lookalikes,
     spelling,
 )
-from pygmh.dif.input.lists import one_or_many
 from pygmh.dif.input.responses import GivenResponses
+from pygmh.dif.input.scoring import one_or_many
 from pygmh.survey.design import SamplingDesign, design_for
 
 

@@ -13,12 +13,10 @@ import pandas as pd
 from pygmh._base import limits
 from pygmh._base.arrays import Integers
 from pygmh._base.errors import InputError
-from pygmh._base.frames import as_pandas, is_foreign
-from pygmh._base.labels import distinct_values, spelling, values_of
-from pygmh.dif.input.coding import BLANK, Codes, frequencies, looked_up
+from pygmh._base.labels import as_pandas, distinct_values, is_foreign, spelling, values_of
 from pygmh.dif.input.long import LongResponses
-from pygmh.dif.tabulate.dense import DenseResponses, runs_of_people
-from pygmh.dif.tabulate.sparse import SparseResponses
+from pygmh.dif.tabulate.item_tables import BLANK, Codes, frequencies, looked_up
+from pygmh.dif.tabulate.layouts import DenseResponses, SparseResponses, runs_of_people
 
 Responses: TypeAlias = DenseResponses | SparseResponses
 

@@ -13,18 +13,15 @@ from pygmh._base.labels import positions_of, spelling
 from pygmh.dif.classes import has_rare_scores
 from pygmh.dif.input.doubts.findings import Finding, Kind, Remedy, refusal
 from pygmh.dif.input.doubts.match_codes import codes_in_match
-from pygmh.dif.input.options import ChosenOptions, chosen_options
 from pygmh.dif.input.people import People, find_people, without_small_groups
 from pygmh.dif.input.responses import GivenResponses
-from pygmh.dif.input.scored import ScoredItems, score_items
-from pygmh.dif.input.values import UNKNOWN
+from pygmh.dif.input.rules import UNKNOWN
+from pygmh.dif.input.scored import ChosenOptions, ScoredItems, chosen_options, score_items
 from pygmh.dif.settings import Settings
-from pygmh.dif.tabulate.booklets import COMMON_PATTERN, Blocks, blocks_by_blanks
-from pygmh.dif.tabulate.item_tables import ItemTotals, Matching
-from pygmh.dif.tabulate.matching import Matcher
+from pygmh.dif.tabulate.item_tables import ItemTotals, Matching, external_levels
+from pygmh.dif.tabulate.matching import COMMON_PATTERN, Blocks, Matcher, blocks_by_blanks
 from pygmh.dif.tabulate.passes import Screening
-from pygmh.dif.tabulate.strata import external_levels
-from pygmh.dif.weighted.screening import WeightedScreening
+from pygmh.dif.weighted import WeightedScreening
 from pygmh.survey.design import SamplingDesign, part_of
 
 _MOST_SCATTERED_SHARE = 0.25

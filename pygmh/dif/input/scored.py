@@ -1,6 +1,6 @@
-"""From the given values, through one table of meanings, to the items' scores."""
+"""From the given values, through the scoring rules, to scores and chosen options."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.arrays import Flags, Floats, Integers
-from pygmh._base.labels import positions_of, spelling
-from pygmh.dif.input.coding import BLANK, NOT_REACHED, OMITTED, Codes
+from pygmh._base.labels import natural_order, positions_of, spelling
 from pygmh.dif.input.doubts.cells import doubtful_values
 from pygmh.dif.input.doubts.evidence import Evidence
 from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind
 from pygmh.dif.input.doubts.scores import Questions
-from pygmh.dif.input.keys import ALREADY_SCORED, key_by_name
-from pygmh.dif.input.raw_answers import OR
+from pygmh.dif.input.keys import ALREADY_SCORED, OR, Options, as_written, key_by_name
 from pygmh.dif.input.responses import Encoded, GivenResponses, Responses, translated
-from pygmh.dif.input.rules import EMPTY, NoScore, ScoringRules, rules_by_item
-from pygmh.dif.input.values import ValueTable
+from pygmh.dif.input.rules import EMPTY, NoScore, ScoringRules, ValueTable, rules_by_item
 from pygmh.dif.settings import Settings
+from pygmh.dif.tabulate.item_tables import BLANK, NOT_REACHED, OMITTED, Codes
 
 AGAINST_THE_TEST = "its scores run against the test: correct its scoring, or list it in as_is"
 """The note of an item that gets no class."""
@@ -198,3 +196,35 @@ def _zeroed_field_test(
     studied = positions_of(settings.field_test, items, "field-test item", "the items")
     is_blank = as_given.codes[:, studied][group >= 0] == BLANK
     return dict(zip((spelling(items[x]) for x in studied), is_blank.mean(axis=0), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenOptions:
+    labels: tuple[str, ...]
+    """The options that anybody chose, as written and in natural order."""
+    is_right: Flags
+    chosen: Integers
+    """Each person's position in `labels`, or -1 for a blank or a declared code."""
+
+
+def chosen_options(
+    encoded: Encoded, table: ValueTable, key: Mapping[str, str]
+) -> Iterator[ChosenOptions | None]:
+    """One for each item, or None where it holds scores."""
+    for item, name in enumerate(table.items):
+        if key[spelling(name)].casefold() == ALREADY_SCORED:
+            yield None
+            continue
+        answers = {int(x): table.value(item, x) for x in np.flatnonzero(table.is_scored[item, :-1])}
+        option_of = Options.of(answers, key[spelling(name)]).of_answer
+        first: dict[float | str, int] = {}
+        for place in sorted(answers, key=lambda place: as_written(answers[place])):
+            first.setdefault(option_of[place], place)
+        label = {option: as_written(answers[place]) for option, place in first.items()}
+        in_order = sorted(label, key=lambda option: natural_order(label[option].casefold()))
+        number = {option: position for position, option in enumerate(in_order)}
+        of_place = np.full(table.counts.shape[1], -1)
+        of_place[list(answers)] = [number[option_of[place]] for place in answers]
+        is_right = table.score[item, [first[option] for option in in_order]] > 0
+        labels = tuple(label[option] for option in in_order)
+        yield ChosenOptions(labels, is_right, of_place[encoded.places(item)])

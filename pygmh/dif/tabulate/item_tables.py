@@ -1,13 +1,15 @@
-"""Who is matched with whom, and the stratified tables that result."""
+"""Responses as one-byte codes, strata of people, and each item's tables."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pygmh._base import limits
-from pygmh._base.arrays import Flags, Floats, Integers, ratio
+from pygmh._base.arrays import Flags, Floats, Integers, compact, ratio
 from pygmh.tables.kernels.stack import TableStack
 
 
@@ -116,3 +118,78 @@ def enforce_cells(*shape: int) -> None:
         "The items' tables have too many cells",
         "Compare fewer groups, merge item scores, or match on a coarser score (--match).",
     )
+
+
+_MOST_WHOLE_LEVELS = 150
+_FEWEST_LEVELS = 10
+
+
+def external_levels(scores: Floats, levels: int | None) -> tuple[Floats, Integers]:
+    """The strata of an external score: what each is called, and each person's."""
+    if levels is None:
+        if (scores == np.round(scores)).all() and len(np.unique(scores)) <= _MOST_WHOLE_LEVELS:
+            return np.unique(scores, return_inverse=True)
+        # Within a wide level the abler group is still abler, and that would pass for DIF.
+        levels = max(round(math.sqrt(len(scores))), _FEWEST_LEVELS)
+    # A score above the k-th quantile is in a higher level, so equal scores stay together.
+    edges = np.sort(scores)[np.arange(1, levels) * (len(scores) - 1) // levels]
+    used, level = compact(np.searchsorted(edges, scores))
+    return used.astype(np.float64) + 1, level
+
+
+def thickened(tables: ItemTables, least: int) -> ItemTables:
+    """Merge neighbouring scores, from the lowest up, until each level has `least` of each group.
+
+    What remains at the top joins the level below it. A block too small for one level is left out.
+    """
+    table = tables.table_of_stratum
+    is_first = (np.diff(table, prepend=-1) != 0) | (np.diff(tables.block, prepend=-1) != 0)
+    start: Integers = np.flatnonzero(is_first)
+    stop = np.append(start[1:], len(table))[: len(start)]
+    before = np.pad(np.cumsum(tables.counts, axis=2), [(0, 0), (0, 0), (1, 0)])
+    people_before = before.sum(axis=1)
+
+    def end_of_level(start: Integers) -> Integers:
+        ends = [np.searchsorted(people, people[start] + least) for people in people_before]
+        return np.asarray(np.max(ends, axis=0))
+
+    levels = [np.empty((2, 0), np.intp)]
+    end = end_of_level(start)
+    # Each round closes one more level in every block of every item.
+    while (fits := end <= stop).any():
+        start, end, stop = start[fits], end[fits], stop[fits]
+        next_end = end_of_level(end)
+        levels.append(np.array([start, np.where(next_end <= stop, end, stop)]))
+        start, end = end, next_end
+    first, past = np.sort(np.hstack(levels), axis=1)
+    sizes = np.bincount(table[first], minlength=len(tables.sizes))
+    counts = before.take(past, axis=2) - before.take(first, axis=2)
+    return ItemTables(counts, sizes, tables.block[first], tables.score[first])
+
+
+Codes: TypeAlias = NDArray[np.int8]
+"""Steps above the lowest score, with `BLANK` and `NOT_REACHED` below zero."""
+
+BLANK = -1
+NOT_REACHED = -2
+OMITTED = -3
+"""Stays apart from a score that someone earned until the scores are checked and reversed."""
+
+_FEW_VALUES = 12
+
+
+def looked_up(table: Codes, places: NDArray[Any]) -> Codes:
+    """`table[places]`. NumPy widens one-byte places first, which costs more than a few passes."""
+    if places.dtype != np.int8 or len(table) > _FEW_VALUES:
+        return table.take(places)
+    codes = np.full(len(places), table[-1])
+    for place, change in enumerate(table[:-1] - table[-1]):
+        codes += (places == place) * change
+    return codes
+
+
+def frequencies(places: NDArray[Any], values: int) -> NDArray[np.intp]:
+    """How often each place from 0 occurs. As above, a few passes are quicker than widening."""
+    if values > _FEW_VALUES:
+        return np.bincount(places[places >= 0], minlength=values)
+    return np.array([np.count_nonzero(places == place) for place in range(values)], np.intp)

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pygmh._base.arrays import Flags, Floats, Integers
-from pygmh.dif.input.coding import Codes
 from pygmh.dif.input.responses import Responses
 from pygmh.dif.statistics import Columns, generalized_tests, item_statistics
-from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
+from pygmh.dif.tabulate.item_tables import Codes, ItemTables, ItemTotals, thickened
 from pygmh.dif.tabulate.matching import Matcher
-from pygmh.dif.tabulate.strata import thickened
 from pygmh.tables.kernels.batched import Tests
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygmh._base.arrays import Floats
-from pygmh.tables.kernels.moments import deviations, occupied_covariance, proportion_covariance
+from pygmh.tables.kernels.quadratic import deviations, occupied_covariance, proportion_covariance
 from pygmh.tables.kernels.scores import centred
 
 

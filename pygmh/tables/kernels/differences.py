@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pygmh._base.arrays import Floats, ratio
-from pygmh.tables.kernels import effects, estimates
+from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.stack import TableStack
 
 Limits: TypeAlias = Callable[[Floats, float], tuple[float, float]]
@@ -69,7 +69,7 @@ def newcombe(counts: Floats, z: float) -> tuple[float, float]:
 def klingenberg(counts: Floats, z: float) -> tuple[float, float]:
     """The roots of (d - δ)² = z² (δ P + Q) / W²."""
     stack = TableStack.whole(counts)
-    d, W = _difference(counts), estimates.risk_difference(stack).S.item()
+    d, W = _difference(counts), effects.risk_difference(stack).S.item()
     P, Q = (terms.item() for terms in effects.sato_terms(stack))
     if Q == 0 and abs(P) <= _ROUNDING * W:  # No response varies, and the rows' sizes balance.
         return d, d
@@ -85,7 +85,7 @@ def binomial_standard_error(counts: Floats) -> float:
 
 def score_statistic(stack: TableStack) -> Callable[[Floats], Floats]:
     """Miettinen and Nurminen's (d - δ) / √(Σ w² V(δ)), as a function of each table's δ."""
-    estimate = estimates.risk_difference(stack)
+    estimate = effects.risk_difference(stack)
     # The variance is the same for the other column at -δ, and the rarer one keeps more digits.
     is_common = stack.counts[:, 0].sum(axis=0) > stack.counts[:, 1].sum(axis=0)
     counts = np.where(is_common, stack.counts[:, ::-1], stack.counts)
@@ -103,7 +103,7 @@ def score_limits(stack: TableStack, z: float) -> tuple[Floats, Floats]:
     # Each table comes twice, so that one search finds both limits.
     twice = TableStack(np.tile(stack.counts, 2), np.tile(stack.sizes, 2))
     statistic = score_statistic(twice)
-    inside = estimates.risk_difference(twice).value
+    inside = effects.risk_difference(twice).value
     outside = np.repeat([-1.0, 1.0], len(stack.sizes))
     for _ in range(_HALVINGS):
         middle = (inside + outside) / 2
@@ -121,7 +121,7 @@ def summary_score(counts: Floats, z: float) -> tuple[float, float]:
 
 
 def _difference(counts: Floats) -> float:
-    return float(estimates.risk_difference(TableStack.whole(counts)).value[0])
+    return float(effects.risk_difference(TableStack.whole(counts)).value[0])
 
 
 def _weights(counts: Floats) -> Floats:

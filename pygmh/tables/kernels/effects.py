@@ -1,4 +1,7 @@
-"""The point estimates of `estimates.py`, each with its variance for independent people.
+"""Common odds ratios, risk ratios, mean differences and Mann-Whitney probabilities.
+
+None depends on the scale of the cells, so the cells may be people or sums of sampling weights.
+In a 2 x 2 stratum they are a b / c d, and column 1 is the event.
 
 Here the cells must count people. In a 2 x 2 stratum they are a b / c d, and column 1 is the event.
 """
@@ -8,8 +11,77 @@ from typing import NamedTuple
 import numpy as np
 
 from pygmh._base.arrays import Floats, ratio
-from pygmh.tables.kernels import estimates
+from pygmh.tables.kernels.batched import COLUMN, ROW, Cells
 from pygmh.tables.kernels.stack import TableStack
+
+
+class Quotient(NamedTuple):
+    """R / S, where R = Σ R_h and S = Σ S_h over a table's strata. The variances reuse the terms."""
+
+    R_h: Floats
+    S_h: Floats
+    R: Floats
+    S: Floats
+
+    @classmethod
+    def of(cls, stack: TableStack, R_h: Floats, S_h: Floats) -> "Quotient":
+        return cls(R_h, S_h, stack.total(R_h), stack.total(S_h))
+
+    @property
+    def value(self) -> Floats:
+        return ratio(self.R, self.S)
+
+
+class Cuts(NamedTuple):
+    """The 2 x 2 table at each cut of ordered columns, indexed `[cut, stratum]` from the top."""
+
+    a: Floats
+    """Row 1 above the cut."""
+    b: Floats
+    c: Floats
+    """Row 2 above the cut."""
+    d: Floats
+    N: Floats
+
+    @classmethod
+    def of(cls, stack: TableStack) -> "Cuts":
+        n1, n2 = stack.counts.sum(axis=1)
+        a, c = np.cumsum(stack.counts[:, :0:-1], axis=1)
+        return cls(a, n1 - a, c, n2 - c, n1 + n2)
+
+
+def odds_ratio(stack: TableStack) -> Quotient:
+    """Mantel and Haenszel's common odds ratio."""
+    (a, b), (c, d) = stack.counts
+    N = a + b + c + d
+    return Quotient.of(stack, a * d / N, b * c / N)
+
+
+def risk_ratio(stack: TableStack) -> Quotient:
+    """Mantel and Haenszel's common risk ratio."""
+    (a, b), (c, d) = stack.counts
+    N = a + b + c + d
+    return Quotient.of(stack, a * (c + d) / N, c * (a + b) / N)
+
+
+def risk_difference(stack: TableStack) -> Quotient:
+    """The mean of the strata's risk differences, with the weights S_h = n1 n2 / N."""
+    (a, b), (c, d) = stack.counts
+    N = a + b + c + d
+    return Quotient.of(stack, (a * d - b * c) / N, (a + b) * (c + d) / N)
+
+
+def cumulative_odds_ratio(stack: TableStack, cuts: Cuts | None = None) -> Quotient:
+    """Liu and Agresti's estimate for ordered columns. Above 1, row 1 tends to higher columns."""
+    a, b, c, d, N = cuts or Cuts.of(stack)
+    return Quotient.of(stack, (a * d).sum(axis=0) / N, (b * c).sum(axis=0) / N)
+
+
+def standardized_mean_difference(stack: TableStack, scores: Floats) -> Quotient:
+    """Row 2's mean less row 1's, weighted by row 2's strata. Row 1 must never be empty."""
+    n1, n2 = stack.counts.sum(axis=1)
+    sum1, sum2 = scores @ stack.counts
+    return Quotient.of(stack, (n1 * sum2 - n2 * sum1) / n1, n2)
 
 
 class Effects(NamedTuple):
@@ -39,7 +111,7 @@ def first_cell_deviations(stack: TableStack) -> Deviations:
 
 def odds_ratios(stack: TableStack) -> Effects:
     """With the Robins-Breslow-Greenland variance."""
-    R_h, S_h, R, S = estimate = estimates.odds_ratio(stack)
+    R_h, S_h, R, S = estimate = odds_ratio(stack)
     (a, b), (c, d) = stack.counts
     psi = stack.spread(np.where(R * S > 0, estimate.value, np.nan))
     diagonal, off_diagonal = a + d, b + c
@@ -49,7 +121,7 @@ def odds_ratios(stack: TableStack) -> Effects:
 
 def risk_ratios(stack: TableStack) -> Effects:
     """With the Greenland-Robins variance."""
-    estimate = estimates.risk_ratio(stack)
+    estimate = risk_ratio(stack)
     (a, b), (c, d) = stack.counts
     # The numerator is n1 n2 (a + c) - a c N, expanded so that nothing is subtracted.
     terms = (a * d * (a + b) + b * c * (c + d)) / (a + b + c + d) ** 2
@@ -58,7 +130,7 @@ def risk_ratios(stack: TableStack) -> Effects:
 
 def risk_differences(stack: TableStack) -> Effects:
     """With Sato's variance."""
-    estimate = estimates.risk_difference(stack)
+    estimate = risk_difference(stack)
     P, Q = sato_terms(stack)
     # At a difference of ±1 the two terms cancel, and rounding must not leave a speck.
     terms = estimate.value * P + Q
@@ -77,8 +149,8 @@ def sato_terms(stack: TableStack) -> tuple[Floats, Floats]:
 
 def cumulative_odds_ratios(stack: TableStack) -> Effects:
     """With Liu and Agresti's variance."""
-    a, b, c, d, N = cuts = estimates.Cuts.of(stack)
-    _, _, R, S = estimate = estimates.cumulative_odds_ratio(stack, cuts)
+    a, b, c, d, N = cuts = Cuts.of(stack)
+    _, _, R, S = estimate = cumulative_odds_ratio(stack, cuts)
     psi = stack.spread(np.where(R * S > 0, estimate.value, np.nan))
     # Each pair of cuts j < s counts twice, and j = s once.
     a_up_to, c_up_to = 2 * np.cumsum(a, axis=0) - a, 2 * np.cumsum(c, axis=0) - c
@@ -88,13 +160,45 @@ def cumulative_odds_ratios(stack: TableStack) -> Effects:
 
 def standardized_mean_differences(stack: TableStack, scores: Floats) -> Effects:
     """With the null variance. Every stratum must have people in both rows."""
-    _, n2, _, size = estimate = estimates.standardized_mean_difference(stack, scores)
+    _, n2, _, size = estimate = standardized_mean_difference(stack, scores)
     N, sums, squares = np.vander(scores, 3, increasing=True).T @ stack.counts.sum(axis=0)
     # n2 N / n1 times the variance of the scores in the stratum.
     spread = np.sqrt(stack.total(n2 * (N * squares - sums**2) / ((N - n2) * (N - 1))))
     return Effects(estimate.value, ratio(spread, size))
 
 
-def _with_log_variance(estimate: estimates.Quotient, variance: Floats) -> Effects:
+def _with_log_variance(estimate: Quotient, variance: Floats) -> Effects:
     has_logarithm = (estimate.R > 0) & (estimate.S > 0)
     return Effects(estimate.value, np.sqrt(np.where(has_logarithm, variance, np.nan)))
+
+
+def mann_whitney(cells: Cells) -> tuple[tuple[float, float], Effects]:
+    """P(row 1 is in a higher column than row 2) + P(a tie) / 2, and its standard error.
+
+    First comes the mean of the strata by van Elteren's weights, and then each stratum's own.
+    Every stratum must have people in both rows.
+    """
+    margin = cells.margin(COLUMN)
+    h = margin.stratum
+    first, second = (
+        np.bincount(margin.of_cell, cells.count * (cells.places[ROW] == row)).astype(np.float64)
+        for row in (0, 1)
+    )
+    n1, n2 = np.bincount(h, first), np.bincount(h, second)
+    # A person's placement is the share of their comparisons with the other row that row 1 wins.
+    of_first, of_second = margin.midpoints(second) / n2[h], 1 - margin.midpoints(first) / n1[h]
+    within = np.bincount(h, first * of_first) / n1
+    weights = n1 * n2 / (n1 + n2 + 1)
+    probability = weights @ within / weights.sum()
+
+    from_placements = ratio(np.bincount(h, first * (of_first - within[h]) ** 2), n1 * (n1 - 1))
+    from_placements += ratio(np.bincount(h, second * (of_second - within[h]) ** 2), n2 * (n2 - 1))
+    # A row of one person shows no spread, so the stratum's own deviation stands in for it.
+    variances = np.where(np.minimum(n1, n2) > 1, from_placements, (within - probability) ** 2)
+    error = _root(weights**2 @ variances / weights.sum() ** 2)
+    return (float(probability), float(error)), Effects(within, _root(from_placements))
+
+
+def _root(variance: Floats) -> Floats:
+    """Placements that are all equal must give 0, whatever the rounding."""
+    return np.where(variance < 1e-28, 0, np.sqrt(variance))

@@ -1,8 +1,10 @@
-"""Q = G' W⁻ G and df = rank(W), for one table or for many along the leading axes.
+"""Hypergeometric moments, and the quadratic form with its p-value.
 
 No tolerance on W itself can tell a rare category from rounding error. But W's null space depends
 only on which levels are occupied in each stratum, not on how many people they hold. So the rank
 is read from a *skeleton*: W computed as if each occupied level held one person.
+
+Counts are indexed `[row, column, stratum]` and margins `[level, stratum]`.
 """
 
 from dataclasses import dataclass
@@ -60,3 +62,27 @@ def _unit_diagonal(matrix: Floats) -> tuple[Floats, Floats]:
     variances = np.diagonal(matrix, axis1=-2, axis2=-1)
     scale = np.where(variances > 0, ratio(1, np.sqrt(np.abs(variances))), 0)
     return scale, matrix * scale[..., :, np.newaxis] * scale[..., np.newaxis, :]
+
+
+def deviations(counts: Floats) -> Floats:
+    """Observed less expected counts, as (ad - bc) / N of each cell against all the others."""
+    rest_of_row = counts.sum(axis=1, keepdims=True) - counts
+    rest_of_column = counts.sum(axis=0, keepdims=True) - counts
+    total = counts.sum(axis=(0, 1))
+    elsewhere = total - counts - rest_of_row - rest_of_column
+    return np.asarray((counts * elsewhere - rest_of_row * rest_of_column) / total)
+
+
+def proportion_covariance(margins: Floats) -> Floats:
+    """diag(p) - p p' for the proportions p of each stratum, indexed `[level, level, stratum]`."""
+    total = margins.sum(axis=0)
+    proportions = margins / total
+    covariance = -proportions[:, np.newaxis] * proportions
+    diagonal = np.arange(len(margins))
+    covariance[diagonal, diagonal] = proportions * (total - margins) / total
+    return np.asarray(covariance)
+
+
+def occupied_covariance(margins: Floats) -> Floats:
+    """The covariance if each occupied level held one person. It has the same null space."""
+    return proportion_covariance((margins > 0).astype(np.float64))

@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh._base.answers import BLANK_SPELLINGS, answer_form, plain_text
+from pygmh._base.labels import BLANK_SPELLINGS, answer_form, plain_text
 from pygmh.audit.followup import StoredBundle, StoredFacts, StoredOptions
-from pygmh.audit.inputs import InputFile
+from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Record, RecordedAnalysis
-from pygmh.runs.item_info import read_item_info
-from pygmh.verify.followup.gaps import BothGroups, recounted_moments, scored_items
-from pygmh.verify.followup.history import copy_problems
-from pygmh.verify.followup.options import NO_ANSWER, OTHER_ANSWERS
+from pygmh.runs.extras import read_item_info
+from pygmh.verify.followup.rows import (
+    NO_ANSWER,
+    OTHER_ANSWERS,
+    BothGroups,
+    copy_problems,
+    recounted_moments,
+    scored_items,
+)
 from pygmh.verify.followup.tables import Followup
 from pygmh.verify.replay import StoredComparison
-from pygmh.verify.second.cells import NoAnswer, meanings
 from pygmh.verify.second.recount import Placed, Recount
-from pygmh.verify.second.scores import Answers
+from pygmh.verify.second.scores import Answers, NoAnswer, meanings
 from pygmh.verify.second.statistics import Whole
 from pygmh.verify.verdict import Verification
 

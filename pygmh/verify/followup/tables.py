@@ -7,14 +7,19 @@ from typing import Self
 
 from pygmh._base.errors import InputError
 from pygmh._base.labels import natural_order
-from pygmh.audit import names
+from pygmh.audit import manifest
 from pygmh.audit.followup import EarlierResult, StoredCounts, StoredFollowup
-from pygmh.audit.names import FOLLOWUP
+from pygmh.audit.manifest import FOLLOWUP
 from pygmh.audit.record import Skipped
-from pygmh.verify.followup.gaps import gap_row
-from pygmh.verify.followup.history import previous_columns
-from pygmh.verify.followup.options import option_rows, right_and_wrong
-from pygmh.verify.followup.sets import OnForm, bundle_rows, pooled_rows
+from pygmh.verify.followup.rows import (
+    OnForm,
+    bundle_rows,
+    gap_row,
+    option_rows,
+    pooled_rows,
+    previous_columns,
+    right_and_wrong,
+)
 from pygmh.verify.replay import Recomputed, StoredComparison, labels
 from pygmh.verify.second.statistics import Row
 
@@ -53,21 +58,21 @@ class Followup:
         """The rows of each file, `results.csv` with its added columns among them."""
         results = [row for rows in self.rows.values() for row in rows]
         pools = list(self._pooled())
-        tables: dict[str, list[Row]] = {name: [] for name in names.FURTHER_TABLES}
+        tables: dict[str, list[Row]] = {name: [] for name in manifest.FURTHER_TABLES}
         tables |= {
-            names.RESULTS: [row | self._added(row) for row in results],
-            names.POOLED: [row | self._added(row) for pool in pools for row in pool],
+            manifest.RESULTS: [row | self._added(row) for row in results],
+            manifest.POOLED: [row | self._added(row) for pool in pools for row in pool],
         }
         for stored, rows in self.rows.items():
             place = labels(stored.analysis) | {x: rows[0][x] for x in ("reference", "focal")}
             for name, row in self._of_comparison(stored, rows):
                 tables[name].append(place | row)
         if self._version > 2:
-            tables[names.SUMMARY] += self._pooled_summary(pools)
-        shown = {*(name for row in tables[names.SUMMARY] for name in row)}
+            tables[manifest.SUMMARY] += self._pooled_summary(pools)
+        shown = {*(name for row in tables[manifest.SUMMARY] for name in row)}
         for each in skipped:
             place = {name: value or "" for name, value in each if name in shown}
-            tables[names.SUMMARY].append(place | self._counted([]))
+            tables[manifest.SUMMARY].append(place | self._counted([]))
         return tables
 
     def sheets_of_words(self, reported: Sequence[Row]) -> dict[str, list[Row]]:
@@ -104,24 +109,26 @@ class Followup:
     def _of_comparison(
         self, stored: StoredComparison, rows: list[Row]
     ) -> Iterator[tuple[str, Row]]:
-        yield names.SUMMARY, self._counted(rows)
+        yield manifest.SUMMARY, self._counted(rows)
         for fact in self._shared_facts:
             for value, items in self.members(stored, fact).items():
                 counted = self._counted([rows[item] for item in items])
-                yield names.FACT_COUNTS, {"fact": fact, "value": value} | counted
+                yield manifest.FACT_COUNTS, {"fact": fact, "value": value} | counted
         if (counts := self.counts.get(stored)) is None:
             return
-        yield names.GAPS, gap_row(stored, rows, counts)
+        yield manifest.GAPS, gap_row(stored, rows, counts)
         members = self.members(stored, self.stored.bundled_by)
         if list(members) != [bundle.name for bundle in counts.bundles]:
             raise InputError(f"{FOLLOWUP} does not have the bundles of {stored.name}.")
-        yield from ((names.BUNDLES, row) for row in bundle_rows(stored, counts.bundles, members))
+        yield from ((manifest.BUNDLES, row) for row in bundle_rows(stored, counts.bundles, members))
         for options in counts.options:
             own = (stored.tables[-1] or {}).get(options.item - 1)
             if own is None or right_and_wrong(options) != sorted(own[:, :, :2].tolist()):
                 raise InputError(f"{FOLLOWUP} has options that do not add up, in {stored.name}.")
             item = {"item": stored.analysis.items[options.item - 1]}
-            yield from ((names.DISTRACTORS, item | x) for x in option_rows(options, stored.rules))
+            yield from (
+                (manifest.DISTRACTORS, item | x) for x in option_rows(options, stored.rules)
+            )
 
     def _pooled(self) -> Iterator[list[Row]]:
         numbers = sorted(number for pool in self.stored.pools for number in pool.analyses)

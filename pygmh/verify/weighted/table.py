@@ -10,14 +10,12 @@ import numpy as np
 
 from pygmh._base.arrays import Integers
 from pygmh.audit.design import RecordedDesign
-from pygmh.verify.agreement import agrees
 from pygmh.verify.second.table.conditional import NO_TEST
 from pygmh.verify.second.table.rows import CELLS, LEVELS, Results, analyses
 from pygmh.verify.second.table.stored import Row, Side, Stratum, Table
-from pygmh.verify.weighted.replicates import Holdings, Units
-from pygmh.verify.weighted.statistics import WeightedTable
-from pygmh.verify.weighted.stored import NOBODY, DesignOfData, StoredWeights, require_counts
-from pygmh.verify.weighted.tails import t_quantile
+from pygmh.verify.verdict import agrees
+from pygmh.verify.weighted.comparison import NOBODY, DesignOfData, StoredWeights, require_counts
+from pygmh.verify.weighted.statistics import Holdings, Units, WeightedTable, t_quantile
 
 _MEASURES = ("odds_ratio", "risk_ratio", "risk_difference")
 

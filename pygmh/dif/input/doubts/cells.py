@@ -8,14 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from pygmh._base import limits, text
-from pygmh._base.answers import answer_form
 from pygmh._base.arrays import Flags
-from pygmh._base.labels import natural_order
+from pygmh._base.labels import answer_form, natural_order
 from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind, Remedy, quoted, spellings
-from pygmh.dif.input.raw_answers import OR, as_written, doubtful_spellings
-from pygmh.dif.input.recode import FINEST_STEP
-from pygmh.dif.input.scoring import Scoring
-from pygmh.dif.input.values import UNKNOWN, ValueTable
+from pygmh.dif.input.keys import OR, as_written, doubtful_spellings
+from pygmh.dif.input.rules import UNKNOWN, ValueTable
+from pygmh.dif.input.scoring import FINEST_STEP, Scoring
 
 LEAVE_OUT = Remedy("Leave a column that is no item out of", "items")
 CODE_WORDS = re.compile(

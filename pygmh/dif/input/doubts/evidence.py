@@ -10,7 +10,7 @@ import scipy
 
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh.dif.input.responses import Responses
-from pygmh.dif.tabulate.dense import DenseResponses
+from pygmh.dif.tabulate.layouts import DenseResponses
 
 FEWEST_ANSWERS = 30
 """Fewer answers than this are no evidence of anything."""

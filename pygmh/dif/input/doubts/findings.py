@@ -12,7 +12,7 @@ from pygmh._base import text
 from pygmh._base.arrays import Flags
 from pygmh._base.errors import FindingsError
 from pygmh._base.labels import spelling
-from pygmh.dif.input.values import ValueTable
+from pygmh.dif.input.rules import ValueTable
 
 _INSPECT = (
     "To see the evidence, or to say that the values are right as they are, run pygmh inspect "

@@ -12,8 +12,8 @@ from itertools import takewhile
 import numpy as np
 
 from pygmh._base import text
-from pygmh._base.answers import answer_form
 from pygmh._base.arrays import Flags, Floats, Integers
+from pygmh._base.labels import answer_form
 from pygmh.dif.input.doubts.cells import is_usual_code
 from pygmh.dif.input.doubts.findings import Finding, Kind, Remedy, spellings
 from pygmh.dif.input.scored import ScoredItems

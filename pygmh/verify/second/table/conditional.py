@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from pygmh.verify.second.chi_square import survival
-from pygmh.verify.second.table.intervals import last_true
+from pygmh.verify.second.statistics import survival
+from pygmh.verify.second.table.effects import last_true
 from pygmh.verify.second.table.stored import Four, Row
 
 NO_TEST = {"statistic": math.nan, "df": 0, "pvalue": math.nan}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pygmh.verify.second.chi_square import quadratic_form, survival
+from pygmh.verify.second.statistics import quadratic_form, survival
 from pygmh.verify.second.table.stored import Row, Side, Stratum, margin
 
 SAMPLES = 4_000

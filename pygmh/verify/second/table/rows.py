@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pygmh.verify.second.table import conditional, effects, intervals
+from pygmh.verify.second.table import conditional, effects
 from pygmh.verify.second.table.conditional import NO_TEST
 from pygmh.verify.second.table.effects import UNDEFINED, Effect
 from pygmh.verify.second.table.generalized import generalized, sampled_pvalue
@@ -43,7 +43,7 @@ class Results:
 
     @property
     def quantile(self) -> float:
-        return intervals.normal_quantile(self.settings["confidence_level"])
+        return effects.normal_quantile(self.settings["confidence_level"])
 
     def rows(self) -> Iterator[Row]:
         """A Monte Carlo row has `sample`, a function that gives a p-value, in place of one."""
@@ -176,7 +176,7 @@ class Results:
         for method in dict.fromkeys(["mn", *self.settings["intervals"]]):
             measure = f"risk_difference_{method}"
             if method == "summary_score":
-                effect = intervals.summary_score(cells) if cells else UNDEFINED
+                effect = effects.summary_score(cells) if cells else UNDEFINED
                 estimates.append(self._estimate(measure, used, effect))
                 yield estimates[-1]
             elif method != "wald":
@@ -184,7 +184,7 @@ class Results:
         margin = self.settings["margin"]
         for row in estimates if margin is not None else ():
             if row is wald:
-                z = float(intervals.score_z(cells, np.array([margin]))[0]) if cells else math.nan
+                z = float(effects.score_z(cells, np.array([margin]))[0]) if cells else math.nan
             else:
                 z = (row["estimate"] - margin) / row["standard_error"]
             beyond = {"less": -z, "greater": z}.get(self.settings["alternative"])
@@ -198,10 +198,10 @@ class Results:
         z = self.quantile
         error = low = high = math.nan
         if cells and method == "binomial":
-            error = intervals.binomial_error(cells)
+            error = effects.binomial_error(cells)
             low, high = difference - z * error, difference + z * error
         elif cells:
-            limits = intervals.miettinen_nurminen if method == "mn" else getattr(intervals, method)
+            limits = effects.miettinen_nurminen if method == "mn" else getattr(effects, method)
             low, high = limits(cells, z)
         low, high = (max(low, -1.0), min(high, 1.0)) if low < high else UNDEFINED
         return {"standard_error": error, "low": low, "high": high}

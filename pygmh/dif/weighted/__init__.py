@@ -1,1 +1,0 @@
-"""DIF in a weighted or clustered sample: the same strata, with sums of weights in the cells."""

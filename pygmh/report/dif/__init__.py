@@ -1,0 +1,1 @@
+"""The pages, plots and terminal text of a DIF analysis."""

@@ -1,0 +1,114 @@
+"""Plots of simulated rates."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, ScalarFormatter
+
+from pygmh._base.text import printable
+from pygmh.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, label_axes, new_plot
+from pygmh.report.study.page import (
+    CHANCE_NAMES,
+    averages,
+    capitalized,
+    factor_name,
+    level_name,
+    setting_name,
+    span,
+    with_all_levels,
+)
+from pygmh.simulation.design import Design
+from pygmh.simulation.power import PowerResult
+
+_STYLES = list(zip((BLUE, VERMILION, GREEN, PURPLE, ORANGE, GREY), "o^sDvx", strict=True))
+_LEGEND: dict[str, Any] = {
+    "loc": "outside upper center",
+    "ncols": 6,
+    "frameon": False,
+    "fontsize": 9,
+}
+
+
+def plot_study(design: Design, rates: pd.DataFrame) -> Figure:
+    """Simulated against printed rates, or else against the condition that moves them most."""
+    rows = with_all_levels(design, rates).assign(published=rates["published"])
+    has_printed = bool(rows["published"].notna().any())
+    apart = design.layout.tables[0] if has_printed and design.layout.tables else "measure"
+    methods = [name for name in design.factors if name in ("purification", "statistic")]
+    series = max(methods, key=lambda name: len(design.levels(name)), default="purification")
+    panels = list(rows.groupby(apart, sort=False))
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
+    down = -(-len(panels) // across)
+    plot = new_plot(max(3.4 * across, 8), 3.2 * down + 0.6)
+    for number, (level, panel) in enumerate(panels, start=1):
+        axes = plot.add_subplot(down, across, number)
+        axes.set_title(printable(capitalized(setting_name(apart, level))), fontsize=10)
+        if has_printed:
+            _against_printed(axes, panel, series)
+        else:
+            _against_a_condition(axes, panel, series, design)
+    if methods:
+        title = capitalized(series)
+        plot.legend(*axes.get_legend_handles_labels(), title=title, title_fontsize=9, **_LEGEND)
+    return plot.finished()
+
+
+def _series(rows: pd.DataFrame, factor: str) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+    """Each level's rows, and their style."""
+    groups = rows.groupby(factor, sort=False)
+    for (level, points), (colour, marker) in zip(groups, itertools.cycle(_STYLES)):
+        label = level_name(factor, level)
+        yield points, {"color": colour, "marker": marker, "label": label, "ms": 4, "lw": 0.7}
+
+
+def _against_printed(axes: Axes, rows: pd.DataFrame, series: str) -> None:
+    for points, style in _series(rows, series):
+        axes.errorbar(points["published"], points["rate"], 2 * points["se"], ls="", **style)
+    axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
+    label_axes(axes, "Printed rate", "Simulated rate ± 2 SE")
+
+
+def _against_a_condition(axes: Axes, rows: pd.DataFrame, series: str, design: Design) -> None:
+    conditions = [name for name in design.factors if name in design.conditions]
+    factor = max(conditions, key=lambda name: span(rows, name)[0], default="measure")
+    levels, count = pd.Index(rows[factor].unique()), rows[series].nunique()
+    for number, (points, style) in enumerate(_series(rows, series)):
+        means = averages(points, factor)
+        places = levels.get_indexer(means.index) + 0.08 * (number - (count - 1) / 2)
+        axes.errorbar(places, means["rate"], 2 * means["se"], ls="", **style)
+    axes.set_xticks(range(len(levels)), [printable(level_name(factor, each)) for each in levels])
+    axes.set(xlim=(-0.5, len(levels) - 0.5), ylim=(0, None))
+    label_axes(axes, capitalized(factor_name(factor)), "Mean rate ± 2 SE")
+
+
+def plot_power(result: PowerResult) -> Figure:
+    """The chances by the focal group's size, or the one that was fitted with its curve."""
+    plot = new_plot(7, 4)
+    axes = plot.add_subplot()
+    measures = ("power", "flag", "class_c") if result.fitted is None else (result.criterion,)
+    for measure, (colour, marker) in zip(measures, _STYLES, strict=False):
+        rows = result.curve[result.curve["measure"] == measure]
+        label, line = f"{CHANCE_NAMES[measure]} ± 2 SE", "-" if result.fitted is None else ""
+        style: dict[str, Any] = {"color": colour, "marker": marker, "ls": line, "label": label}
+        axes.errorbar(rows["n_focal"], rows["rate"], 2 * rows["se"], **style)
+    sizes = result.curve["n_focal"].unique()
+    if result.fitted is not None and result.n_focal is not None:
+        fitted = result.fitted.iloc[np.linspace(0, len(result.fitted) - 1, 100).astype(int)]
+        size = fitted["n_focal"]
+        axes.plot(size, fitted["chance"], color=BLUE, label="fitted, with its 95% band")
+        axes.fill_between(size, fitted["low"], fitted["high"], color=BLUE, alpha=0.2, lw=0)
+        axes.axvline(result.n_focal, color=GREY, linewidth=0.8, linestyle=":")
+    if result.target is not None:
+        axes.axhline(result.target, color=GREY, linewidth=0.8, linestyle=":")
+    axes.set(xscale="log", ylim=(-0.02, 1.02))
+    axes.set_xticks(sizes)
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_minor_locator(NullLocator())
+    label_axes(axes, "People in the focal group", "Chance")
+    plot.legend(**_LEGEND)
+    return plot.finished()

@@ -1,0 +1,171 @@
+"""A run of `pygmh table`, and its folder."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygmh._base import text
+from pygmh._base.bundled import bundled
+from pygmh._base.errors import InputError, noting
+from pygmh._base.labels import spelling
+from pygmh._base.schema import Schema, option
+from pygmh.audit import table_record as names
+from pygmh.audit.design import Part, RecordedDesign, design_files
+from pygmh.audit.manifest import RECORD, REPORT, RESULTS, SCRIPT, VERSION, InputFile, software
+from pygmh.audit.table_record import RecordedAxis, RecordedTable, TableRecord
+from pygmh.io.item_spec import split_list
+from pygmh.io.table_file import TableFile, TableSource, read_table_file
+from pygmh.io.write import csv_file, publish, who_can_read
+from pygmh.report.table import table_report
+from pygmh.tables.contrasts import Scores
+from pygmh.tables.kernels.batched import Cells
+from pygmh.tables.labelled import Axis, LabelledTable
+from pygmh.tables.summary import TableSummary, summarize_table
+
+_SCORES = "rank, ridit, modridit, logrank, logrank_ties, numbers (0,1,5) or labels (low=0,high=5)."
+
+
+class TableSettings(Schema):
+    """The options of `summarize_table`, as the command takes them."""
+
+    row_scores: str | None = option(None, _SCORES, "SCORES")
+    column_scores: str | None = option(None, "The same for the columns.", "SCORES")
+    confidence_level: float | None = option(None, "Of every interval, if not 0.95.", "LEVEL")
+    intervals: tuple[str, ...] = option(
+        (), "More for the risk difference: binomial, newcombe, klingenberg, summary_score.", "NAMES"
+    )
+    margin: float | None = option(
+        None, "Test the risk difference against this signed proportion, such as -0.1.", "NUMBER"
+    )
+    alternative: str | None = option(None, "For that test: two-sided, less or greater.", "SIDE")
+    exact: bool = option(False, "Add the exact test of a 2 x 2 table.", "")
+    zelen: bool = option(False, "Add Zelen's exact test of equal odds ratios.", "")
+    resamples: int | None = option(None, "Add Monte Carlo p-values from this many tables.", "N")
+    seed: int | None = option(None, "The seed of those tables, if not 0.", "N")
+    zero_correction: float = option(0, "For logit estimates with a zero cell. SAS adds 0.5.", "N")
+
+
+@dataclass(frozen=True, eq=False)
+class TableRun:
+    path: Path
+    file: TableFile
+    settings: TableSettings
+    keywords: dict[str, Any]
+    """The settings as `summarize_table` took them."""
+    tables: dict[str, LabelledTable]
+    summary: TableSummary
+
+
+def run_table(path: Path, source: TableSource, settings: TableSettings) -> TableRun:
+    file = read_table_file(path, source)
+    keywords: dict[str, Any] = settings.model_dump()
+    with noting(file.notices):
+        keywords |= {
+            "row_scores": _scores(settings.row_scores, file, source.rows),
+            "column_scores": _scores(settings.column_scores, file, source.columns),
+            "intervals": [name for names in settings.intervals for name in split_list(names)],
+        }
+        tables = file.tables()
+    return TableRun(path, file, settings, keywords, tables, summarize_table(tables, **keywords))
+
+
+def _scores(given: str | None, file: TableFile, column: str) -> Scores:
+    if given is None or not {",", "="} & set(given):
+        return given
+    entries = [entry.rpartition("=") for entry in split_list(given)]
+    labels = [spelling(file.named(column, label)) for label, _, _ in entries]
+    try:
+        scores = [float(score) for _, _, score in entries]
+    except ValueError:
+        raise InputError(f"Scores cannot be {given!r}. Give {_SCORES}") from None
+    if not any(labels):
+        return scores
+    if not all(labels) or len(set(labels)) < len(labels):
+        raise InputError(f"The scores {given!r} must name each level once, as in low=0,high=5.")
+    return dict(zip(labels, scores, strict=True))
+
+
+def save_table_run(run: TableRun, folder: Path, title: str | None) -> str:
+    """Write the whole folder or none of it, and say which files are for sharing."""
+    record = _record(run, title)
+    weights = design_files([_weighted_parts(run)])
+    private = [*weights, *names.PRIVATE]
+    files = {
+        RESULTS: csv_file(run.summary.to_frame()),
+        names.STRATA: csv_file(run.summary.by_stratum),
+        REPORT: table_report(run.summary, record).encode(),
+        names.COUNTS: _counts(run).encode(),
+        **weights,
+        **record.files_for_r(),
+        SCRIPT: (bundled("r_scripts") / names.INSTALLED_SCRIPT).read_bytes(),
+    }
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    content = record.model_copy(update={"outputs": hashes}).model_dump_json(indent=1)
+    # The record comes last, so that a folder with a record is complete.
+    publish(folder, files | {RECORD: f"{content}\n".encode()}, private)
+    return (
+        f"Wrote {folder}. For sharing: {text.listing(names.FOR_SHARING)}. "
+        f"{who_can_read(private)}, which hold each cell: give them to auditors alone."
+    )
+
+
+def recorded_table(by: str, table: LabelledTable) -> RecordedTable:
+    return RecordedTable(
+        by=by,
+        rows=_axis(table.rows),
+        columns=_axis(table.columns),
+        strata=_axis(table.strata),
+        needs_event=table.needs_event,
+        needs_treatment=table.needs_treatment,
+        control=None if table.control is None else table.control + 1,
+        left_out=dict(table.left_out),
+    )
+
+
+def _record(run: TableRun, title: str | None) -> TableRecord:
+    source = run.file.source
+    return TableRecord.checked(
+        {
+            "format": names.FORMAT,
+            "version": VERSION,
+            "created": datetime.now(UTC).replace(microsecond=0),
+            "title": title or f"{source.columns} by {source.rows}",
+            "software": software(),
+            "data": InputFile.of("data", run.path),
+            "outputs": {},
+            "source": source.model_dump(),
+            "settings": {name: x for name, x in run.keywords.items() if x is not None},
+            "design": RecordedDesign.of(run.file.choices.design),
+            "notices": run.file.notices,
+            "set_aside": run.file.set_aside,
+            "tables": [recorded_table(by, table) for by, table in run.tables.items()],
+        }
+    )
+
+
+def _axis(axis: Axis) -> RecordedAxis:
+    return RecordedAxis(
+        name=axis.name, levels=tuple(map(spelling, axis.levels)), scores=axis.scores
+    )
+
+
+def _weighted_parts(run: TableRun) -> list[Part]:
+    return [
+        Part(number, 1, np.array([1]), table.sampling.design, table.sampling.placed)
+        for number, table in enumerate(run.tables.values(), start=1)
+        if table.sampling is not None
+    ]
+
+
+def _counts(run: TableRun) -> str:
+    frames = []
+    for number, table in enumerate(run.tables.values(), start=1):
+        cells = table.cells if table.sampling is None else Cells.of(table.people)
+        places = dict(zip(("row", "column", "stratum"), cells.places + 1, strict=True))
+        frames.append(pd.DataFrame({"table": number, **places, "count": cells.count}))
+    return pd.concat(frames).to_csv(index=False, lineterminator="\n", float_format="%.17g")
