@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,8 +11,7 @@ from typer.testing import CliRunner
 from pygmh import r
 from pygmh._base.bundled import DEMO
 from pygmh.cli.main import app
-
-SHARED = Path(__file__).resolve().parents[1] / "shared"
+from tests.support.paths import SHARED
 
 settings.register_profile(
     "seeded",

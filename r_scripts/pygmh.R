@@ -618,7 +618,7 @@ pygmh_power_analysis <- function(...) {
     interval = unlist(lapply(.pygmh_r(result$interval), function(limit) if (is.null(limit)) Inf else limit)),
     curve = .pygmh_data_frame(result$curve), fitted = .pygmh_data_frame(result$fitted)
   )
-  .pygmh_printed(answer, result, .pygmh_r(pygmh_module("pygmh.report.power_report")$power_text(result)))
+  .pygmh_printed(answer, result, .pygmh_r(pygmh_module("pygmh.report.study.power")$power_text(result)))
 }
 
 if (sys.nframe() == 0L) {

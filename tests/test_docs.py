@@ -17,9 +17,9 @@ import pytest
 from scipy.linalg import hadamard
 
 from pygmh._base.bundled import DEMO
+from tests.support.paths import ROOT
 from tools import write_reference
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -1,4 +1,8 @@
-"""`pygmh validate` fails on code with a plausible fault, in any part of the package."""
+"""`pygmh validate` fails on code with a plausible fault, in any part of the package.
+
+The faults in `faults/` are planted one at a time. The code `right` occurs once in `pygmh/`, in a
+function, and becomes `wrong`. A check of `step` must then fail.
+"""
 
 import gc
 import importlib
@@ -14,7 +18,11 @@ from pygmh.qualify import qualification
 from pygmh.qualify.qualification import requirements
 from pygmh.qualify.steps import STEPS
 
-FAULTS = tomllib.loads(Path(__file__).with_name("faults.toml").read_text(encoding="utf-8"))
+FAULTS = {
+    name: fault
+    for path in sorted(Path(__file__).with_name("faults").glob("*.toml"))
+    for name, fault in tomllib.loads(path.read_text(encoding="utf-8")).items()
+}
 ROOT = Path(pygmh.__file__).parents[1]
 # A fault names no file, so it survives a move.
 SOURCES = {
@@ -36,7 +44,7 @@ def plant(fault, monkeypatch):
     holders = [
         name for name, source in SOURCES.items() for _ in range(source.count(fault["right"]))
     ]
-    assert len(holders) == 1, "The right text must occur once, so faults.toml must follow the code."
+    assert len(holders) == 1, "The right text must occur once, so the fault must follow the code."
     name, source = holders[0], SOURCES[holders[0]]
     module = importlib.import_module(name)
     right, wrong = (

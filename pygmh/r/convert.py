@@ -1,7 +1,7 @@
 """R's tables and data frames to pygmh's forms and back, with labels, level order and NA.
 
 rpy2 converts the data frames. Each step around it mends one thing that it gets wrong, and
-`tests/test_r_bridge.py` shows each on rpy2 itself. It has no converter that keeps a table's labels.
+`tests/r/test_r_bridge.py` shows each on rpy2 itself, which has no converter for a labelled table.
 """
 
 from collections.abc import Hashable, Sequence
