@@ -37,6 +37,14 @@ def noting(notices: Iterable[str]) -> Iterator[None]:
         raise
 
 
+def setting(name: str, value: object = None) -> str:
+    """How a message names a setting: as Python spells it, between backticks.
+
+    The command line and the R package find it by those, and respell it for their own users.
+    """
+    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+
+
 def suggestion(wanted: object, known: Iterable[object]) -> str:
     """A sentence that offers the known names nearest to one that was not found."""
     names = [str(name)[:_LONGEST_NAME] for name in known]

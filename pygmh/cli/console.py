@@ -1,12 +1,15 @@
 """What the commands share: output, exit statuses, and options made from schemas."""
 
+import ast
 import inspect
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from enum import StrEnum
 from functools import cache, wraps
 from pkgutil import resolve_name
@@ -63,6 +66,30 @@ def notice(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def as_options(message: str, context: typer.Context | None) -> str:
+    """The settings that a message names, as options. Double quotes work in every shell.
+
+    What is no option of the command stays as it is, such as the keys of a plan.
+    """
+    known = {each.name for each in context.command.get_params(context)} if context else set()
+
+    def option(found: re.Match[str]) -> str:
+        if found[1] in known:
+            with suppress(ValueError, SyntaxError):  # The backticks may be a user's own.
+                return _typed(found[1], ast.literal_eval(found[2] or "True"))
+        return found[0]
+
+    return re.sub(r"`([a-z_]+)(?:=([^`]+))?`", option, message)
+
+
+def _typed(name: str, value: Any) -> str:
+    flag = f"--{name.replace('_', '-')}"
+    if value is True:
+        return flag
+    typed = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return f"{flag} {typed}" if re.fullmatch(r"[\w.,:=+/-]+", typed) else f'{flag} "{typed}"'
+
+
 def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     """Bad input and the usual accidents end in one message and a telling exit status."""
 
@@ -71,7 +98,8 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(*arguments, **options)
         except InputError as error:
-            _stop(f"Error: {error}", BAD_INPUT, error)
+            message = as_options(str(error), options.get("context"))
+            _stop(f"Error: {message}", BAD_INPUT, error)
         except BrokenPipeError:
             _discard_output()
             raise typer.Exit(PIPE_CLOSED) from None

@@ -14,6 +14,7 @@ from pygmh._base.text import printable
 from pygmh.cli.console import (
     Format,
     FormatOption,
+    as_options,
     csv_output,
     given_options,
     notice,
@@ -83,9 +84,9 @@ def inspect(
     for name, inspection in by_scale.items():
         heading = "" if name is None else f"\nScale {printable(name)}: "
         if output_format is Format.table:
-            show(f"{heading}{inspection}")
+            show(as_options(f"{heading}{inspection}", context))
         else:
-            typer.echo(heading + inspection.summary(), err=True)
+            typer.echo(as_options(heading + inspection.summary(), context), err=True)
     if output_format is not Format.table:
         show(csv_output(draft) if output_format is Format.csv else to_json(draft))
     if advice:
@@ -113,13 +114,13 @@ def dif(
     out: OutOption = None,
 ) -> None:
     """Find items that treat equally able people differently by group."""
-    _analyse(_given(context, scale), output_format, out)
+    _analyse(context, _given(context, scale), output_format, out)
 
 
 def demo(output_format: FormatOption = Format.table, out: OutOption = None) -> None:
     """Analyse a small simulated test whose DIF is known."""
     given = {"file": str(DEMO), "items": "Q*", "group": "group", "reference": "North"}
-    _analyse(given, output_format, out)
+    _analyse(None, given, output_format, out)
     truth = (
         "These data are simulated. Q4, Q9 and Q18 were made harder for South, and Q13 easier. "
         "On a file of your own, run:"
@@ -168,7 +169,9 @@ def _scales(entries: list[str]) -> dict[str, str]:
     return scales
 
 
-def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> None:
+def _analyse(
+    context: typer.Context | None, given: dict[str, Any], output_format: Format, out: Path | None
+) -> None:
     from pygmh.io.item_spec import split_labels
     from pygmh.io.write import to_json
     from pygmh.report.dif.terminal import run_summary
@@ -182,9 +185,9 @@ def _analyse(given: dict[str, Any], output_format: Format, out: Path | None) -> 
     for sentence in finished.notices:
         notice(sentence)
     if output_format is Format.table:
-        shown = run_summary(finished, tables=True)
+        shown = as_options(run_summary(finished, tables=True), context)
     else:
-        typer.echo(run_summary(finished), err=True)
+        typer.echo(as_options(run_summary(finished), context), err=True)
         shown = (
             csv_output(finished.results)
             if output_format is Format.csv

@@ -57,7 +57,7 @@ def cautions(
             f"Over {_MANY_BLANKS_SHARE:.0%} of the people have a blank on {text.listing(diluted)} "
             f"of the field test, and missing={settings.missing!r} counted it as wrong. If they "
             "were not given the item, that understates its DIF: "
-            f"leave out missing (--missing {settings.missing})."
+            "leave out `missing`."
         )
     return tuple(found)
 

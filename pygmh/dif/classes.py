@@ -123,7 +123,7 @@ def lacks_only_matches(statistics: Columns, group_sizes: Integers, settings: Set
 
 
 def suggesting_thick(notes: NDArray[Any], items: Flags) -> NDArray[Any]:
-    remedy = f"thick (--thick {SUGGESTED_THICK}) matches more of them"
+    remedy = f"`thick={SUGGESTED_THICK}` matches more of them"
     return np.where(items, notes + f", although enough took the item; {remedy}", notes)
 
 

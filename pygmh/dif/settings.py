@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import ValidationInfo, field_validator, model_validator
 
 from pygmh._base import limits
-from pygmh._base.errors import InputError
+from pygmh._base.errors import InputError, setting
 from pygmh._base.schema import option
 from pygmh.dif.input.scoring import NAMES_ITEMS, CodeList, ItemList, Scoring
 from pygmh.survey.columns import DesignColumns
@@ -119,8 +119,9 @@ class Settings(Scoring):
     def way_to_prorate(self) -> str:
         """What to type for missing='prorate', which the preset rules out."""
         if self.preset:
-            return f"--purification {self.purification} --purify-on {self.purify_on}, not --preset"
-        return "--missing prorate"
+            kept = (setting(name, getattr(self, name)) for name in ("purification", "purify_on"))
+            return f"{' and '.join(kept)}, and no `preset`"
+        return "`missing='prorate'`"
 
     def with_items_selected(self, select: Callable[[Sequence[str], str], Sequence[str]]) -> Self:
         """Each list of items replaced by `select(the list, the setting's name)`."""
@@ -141,8 +142,8 @@ class Settings(Scoring):
         if not has_match and (self.match_levels or self.match_codes):
             name = "match_levels" if self.match_levels else "match_codes"
             raise InputError(
-                f"{name} applies to an external score. Name one in match (--match), or leave "
-                f"{name} out. To merge the levels of the items' own sum, use thick (--thick)."
+                f"{name} applies to an external score. Name one in `match`, or leave "
+                f"{name} out. To merge the levels of the items' own sum, use `thick`."
             )
         if has_match and self.missing == "bank":
             raise InputError("match and missing='bank' are two matching scores. Keep match.")

@@ -158,10 +158,10 @@ class WeightedScreening(Screening):
             return
         rank = int(super().generalized_tests(step, scores).df.max())
         if groups == 2:
-            require_rank(self.design, rank, "an item's Q general", "merge scores (--recode)")
+            require_rank(self.design, rank, "an item's Q general", "merge scores (`recode`)")
         else:
             test = f"an item's test over all {groups} groups"
-            require_rank(self.design, rank, test, "compare fewer groups at a time (--focal)")
+            require_rank(self.design, rank, test, "compare fewer groups at a time (`focal`)")
 
 
 def _spaced(scores: Integers) -> Floats:

@@ -309,7 +309,7 @@ def doubt_checks() -> Checks:
     smaller = few["group"].value_counts().index[-1]
     score = few[BINARY].sum(axis=1).mask(few.index == (few["group"] == smaller).idxmax(), 9)
     options = {"match": score, "min_group_size": int((few["group"] == smaller).sum())}
-    yield says(case, "the note", "--thick 3", analysed(few, **options).table["note"][0])
+    yield says(case, "the note", "thick=3", analysed(few, **options).table["note"][0])
     yield holds(
         case, "thick gives a class", analysed(few, **options, thick=3).table["dif_class"][0]
     )

@@ -127,19 +127,19 @@ def accident_checks() -> Checks:
     others = np.random.default_rng(0).integers(0, 3, (len(data), len(BINARY)))
     chosen = pd.DataFrame(np.where(data[BINARY], key, (key + others) % 4 + 1), columns=BINARY)
     accidents: dict[str, tuple[str, _Analysis]] = {
-        "a reversed item": ("--reverse Q18", (data.assign(Q18=3 - data["Q18"]), {})),
-        "options taken for scores": ("--key", (chosen.assign(group=data["group"]), {})),
+        "a reversed item": ("reverse='Q18'", (data.assign(Q18=3 - data["Q18"]), {})),
+        "options taken for scores": ("`key`", (chosen.assign(group=data["group"]), {})),
         "an item twice": ("'Qcopy' repeats 'Q4'", (data.assign(Qcopy=data["Q4"]), {})),
         "a value that the rules leave out": (
             "value 3",
             (data, {"scoring": {"*": {0: 0, 1: 1, 2: 2}}}),
         ),
-        "a rare 0 for no answer": ("--missing-codes 0", (from_one.assign(group=data["group"]), {})),
+        "a rare 0 for no answer": ("missing_codes='0'", (from_one.assign(group=data["group"]), {})),
         "a subtotal": (
             "'Qsum' follows from a sum",
             (data.assign(Qsum=data[BINARY[:3]].sum(axis=1)), {}),
         ),
-        "a code in match": ("--match-codes -99", (data, {"match": total.mask(is_rare, -99)})),
+        "a code in match": ("match_codes='-99'", (data, {"match": total.mask(is_rare, -99)})),
         "a code among scores": (
             "--missing-codes 9",
             (data.assign(Q1=data["Q1"].mask(is_rare, 9)), {}),
@@ -178,8 +178,8 @@ def refusal_checks() -> Checks:
             "id = 1",
             lambda: stratified_table(counted, "arm", "pain", id="id"),
         ),
-        "answers with no key": ("--key", lambda: analysed(data.assign(Q1="A"))),
-        "a random part of a bank": ("--missing bank", lambda: analysed(scattered)),
+        "answers with no key": ("`key`", lambda: analysed(data.assign(Q1="A"))),
+        "a random part of a bank": ("missing='bank'", lambda: analysed(scattered)),
         "two spellings of a group": (
             "case or spacing",
             lambda: analysed(data.assign(group=group.mask(group.index < 3, "north"))),

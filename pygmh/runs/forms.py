@@ -282,6 +282,7 @@ def read_form(
         return list(dict.fromkeys([*named, *design_column_names(source, names)]))
 
     def items_among(names: list[str], people: list[str]) -> list[str]:
+        in_file.update(names)
         items = select_items(source.items, names) if source.items else _ruled(scoring, names)
         if clash := next((name for name in people if name in items), None):
             raise InputError(
@@ -292,7 +293,7 @@ def read_form(
         return items + beyond_items(settings.field_test or (), items, others)
 
     where = conditions_on_file(source.where)
-    selectors = _Selectors()
+    selectors, in_file = _Selectors(), set[str]()
 
     def more(names: list[str]) -> list[str]:
         nonlocal selectors
@@ -365,8 +366,8 @@ def read_form(
     read_items, notices = tuple(spelling(item) for item in responses.columns), data.notices
     if settings.field_test or not source.items:
         as_read["items"] = read_items
-    if scoring is not None and not source.items:
-        present = set(map(scoring.name_of, read_items))
+    if scoring is not None:
+        present = set(map(scoring.name_of, in_file))
         if absent := [repr(item) for item in scoring.items if item not in present]:
             notices += (f"The scoring file also names {listing(absent)}, which the data lack.",)
     with noting(on_rows):

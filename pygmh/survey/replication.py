@@ -365,10 +365,8 @@ def _enforce_entries(entries: int) -> None:
 def jackknife_of_zones(weights: Floats, zone: Column, half: Column, is_full: bool) -> Jackknife:
     is_sampled, halves = weights > 0, half.numbers()
     zones = zone.levels(is_sampled, "zone")
-    remedy = (
-        "If the halves are coded 1 and 2, subtract 1, or give the column as psu (--psu) and the "
-    )
-    remedy += "zones as design_strata (--design-strata)."
+    remedy = "If the halves are coded 1 and 2, subtract 1, or give the column as `psu` and the "
+    remedy += "zones as `design_strata`."
     half.refuse(is_sampled & (halves != 0) & (halves != 1), "be 0 or 1 for everyone", remedy)
     unit = 2 * zones.codes + halves[is_sampled].astype(np.intp)
     count = len(zones.labels)

@@ -21,7 +21,7 @@ def with_value(data, item, value, people=3):
 @pytest.mark.parametrize("code", [9, 7, -1, -99, 255, 999, np.inf])
 def test_an_undeclared_code_names_the_item_the_value_and_the_option(demo, code):
     with pytest.raises(
-        ValueError, match=rf"'Q2' has the value {code} in 3 cells.*--missing-codes {code}"
+        ValueError, match=rf"'Q2' has the value {code} in 3 cells.*missing_codes='{code}'"
     ):
         analyse(with_value(demo, "Q2", code))
 
@@ -131,7 +131,7 @@ def test_a_key_that_nobody_chose_is_refused(answers):
 @pytest.mark.parametrize("code", ["9", "*", "X", "omit", "NR", "None", "#REF!"])
 def test_a_code_among_raw_answers_is_not_scored_wrong_unasked(answers, code):
     raw, key = answers
-    with pytest.raises(ValueError, match="--omitted"):
+    with pytest.raises(ValueError, match="`omitted="):
         analyse(with_value(raw, "Q2", code), key=key)
 
 
@@ -182,7 +182,7 @@ def test_long_data_that_contradict_themselves_are_refused():
                     np.random.default_rng(0).random((1600, 20)) < 0.2
                 )
             },
-            r"too scattered.*\d+%.*--missing zero",
+            r"too scattered.*\d+%.*missing='zero'",
         ),
         (lambda d: {"max_score": 2}, "'Q18' and 'Q20' have the value 3"),
         (lambda d: {"purification": "twostage"}, "purification cannot be 'twostage'.*two-stage"),

@@ -1,7 +1,7 @@
 """Accidents in the scores stop the run with a remedy that works, and sound data never do."""
 
+import ast
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -41,8 +41,8 @@ def refusal(data, **options):
 
 
 def advised(message, option):
-    """The values that a message tells the user to type after an option."""
-    return shlex.split(re.search(rf"\(--{option} (.*?)\)", message)[1])[0].split(",")
+    """The values that a message advises for a setting."""
+    return np.ravel(ast.literal_eval(re.search(rf"`{option}=(.*?)`", message)[1])).tolist()
 
 
 def turned(data, items):
@@ -131,7 +131,7 @@ def test_wrong_keys_are_named_even_if_most_are_wrong(wrong):
     )
     assert re.findall(r"\d+", message.partition(" run")[0]) == [str(x) for x in range(wrong)]
     assert "Correct the key" in message
-    assert "--reverse" not in message
+    assert "`reverse" not in message
 
 
 @pytest.mark.parametrize("way", ["anchor", "field_test", "match"])
@@ -220,7 +220,7 @@ def test_a_rare_zero_for_no_answer_is_refused(levels, people, items, share):
     clean.iloc[:, :items] = blanked(clean.iloc[:, :items], share)
     clean.iloc[0, 0] = np.nan
     data = clean.fillna(0)
-    codes = advised(refusal(data), "missing-codes")
+    codes = advised(refusal(data), "missing_codes")
     pd.testing.assert_frame_equal(table(data, missing_codes=codes), table(clean))
     assert table(data, as_is=list(data))["categories"][0] == levels + 1
 
@@ -228,20 +228,20 @@ def test_a_rare_zero_for_no_answer_is_refused(levels, people, items, share):
 @pytest.mark.parametrize("share", [0.12, 0.25])
 def test_a_fairly_common_zero_for_no_answer_is_refused(share):
     data = blanked(scores(1500, 10, 5, lowest=1), share).fillna(0)
-    assert advised(refusal(data), "missing-codes") == ["0"]
+    assert advised(refusal(data), "missing_codes") == ["0"]
 
 
 def test_a_rare_zero_is_found_on_reversed_items():
     data = turned(scores(1000, 8, 5, lowest=1), ["Q1", "Q2", "Q3"])
     data = blanked(data, 0.03).fillna(0)
-    assert advised(refusal(data, reverse=["Q1", "Q2", "Q3"]), "missing-codes") == ["0"]
+    assert advised(refusal(data, reverse=["Q1", "Q2", "Q3"]), "missing_codes") == ["0"]
 
 
 def test_missing_codes_is_not_advised_where_it_would_blank_real_zeros():
     data = scores(2000, 10, [2] * 5 + [5] * 5, lowest=np.repeat([0, 1], 5))
     data.loc[:60, "Q7"] = 0
     assert "'Q7' has the value 0" in refusal(data)
-    assert "(--missing-codes" not in refusal(data)
+    assert "missing_codes" not in refusal(data)
     assert table(data, recode={"Q7": {0: None}})["categories"][6] == 5
 
 
@@ -266,7 +266,7 @@ SUMS = {
 )
 def test_a_sum_of_items_is_no_item(clean, kind):
     data = clean().assign(extra=SUMS[kind])
-    assert re.match(r"Item 'extra' follows from a sum.*out of items", refusal(data))
+    assert re.match(r"Item 'extra' follows from a sum.*out of `items`", refusal(data))
 
 
 def test_every_subtotal_and_the_total_are_named_at_once():
@@ -301,7 +301,7 @@ def test_a_row_of_subtotals_among_the_people_is_called_one():
 
 def test_a_mean_in_odd_fractions_is_no_item():
     data = scores(500, 7, 5).assign(extra=lambda data: data.mean(axis=1))
-    assert re.match(r"Item 'extra'.*a total.*out of items", refusal(data))
+    assert re.match(r"Item 'extra'.*a total.*out of `items`", refusal(data))
 
 
 def adaptive(people, pool, length):

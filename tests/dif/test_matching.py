@@ -90,14 +90,14 @@ def test_an_item_that_one_group_was_not_given_stops_no_other():
     expected = analyse(responses, group).table.drop(columns="caution")
     pd.testing.assert_frame_equal(table[:-1], expected)
     assert (table["anchor"].iloc[-1], table["dif_class"].iloc[-1]) == (False, "")
-    with pytest.raises(pygmh.InputError, match=r"No item could be tested.*--missing prorate"):
+    with pytest.raises(pygmh.InputError, match=r"No item could be tested.*missing='prorate'"):
         analyse(extra, group, missing="separate")
 
 
 def test_the_advice_under_the_preset_can_be_followed(demo):
     items = demo.filter(like="Q")
     items = items.mask(np.random.default_rng(0).random(items.shape) < 0.12)
-    with pytest.raises(ValueError, match="--purification two-stage --purify-on class_c, not"):
+    with pytest.raises(ValueError, match="'two-stage'` and `purify_on='class_c'`, and no"):
         pygmh.detect_dif(items, demo["group"], reference="North", preset="naep")
     rules = {"purification": "two-stage", "purify_on": "class_c"}
     assert (
@@ -113,7 +113,7 @@ def test_the_first_advice_for_a_random_part_of_a_bank_recovers_the_dif():
     seen = responses.mask(np.random.default_rng(0).random(responses.shape) > 0.3)
     with pytest.raises(pygmh.InputError) as refusal:
         analyse(seen, group)
-    assert str(refusal.value).partition("--")[2].startswith("missing bank")
+    assert str(refusal.value).partition("`")[2].startswith("missing='bank'")
     table = analyse(seen, group, missing="bank").table
     assert table["delta"][0] == pytest.approx(-2.35 * 1.2, abs=2 * table["delta_se"][0])
     assert set(table["dif_class"][1:]) == {"A"}
@@ -195,7 +195,9 @@ def test_a_code_in_match_is_refused_and_its_remedy_leaves_those_people_out(adapt
     coded = pd.Series(np.where(lacks, np.resize(np.repeat(codes, 12), 6000), score), name="theta")
     analyse(responses, group, match=score)
     listed = ",".join(map(str, codes))
-    with pytest.raises(pygmh.InputError, match=rf"'theta' has the code.*--match-codes {listed}\)"):
+    with pytest.raises(
+        pygmh.InputError, match=rf"'theta' has the code.*match_codes=\[?'{listed.split(',')[0]}'"
+    ):
         analyse(responses, group, match=coded)
     assert_same(
         analyse(responses, group, match=coded, match_codes=listed),

@@ -116,7 +116,7 @@ def test_spellings_that_may_be_two_options_are_refused_until_the_key_lists_them(
 )
 def test_a_code_among_options_is_refused_until_the_user_says_what_it_is(right, options, code):
     arguments = (right, options[:1], [*options[1:], code])
-    with pytest.raises(InputError, match=rf"value {code} .*--omitted '?{code}"):
+    with pytest.raises(InputError, match=rf"value {code} .*omitted='{code}"):
         with_options(*arguments)
     assert_same(with_options(*arguments, omitted=[code]), table(right))
     assert_same(with_options(*arguments, as_is="Q1"), table(right))
@@ -198,7 +198,7 @@ def test_recoded_scores_are_real_however_low_or_far_apart(right):
         ({"recode": "9=0", "missing_codes": 9}, "both missing_codes and recode"),
         ({"recode": "3=4", "max_score": 3}, "score 4, outside 0 to 3"),
         ({"recode": "3=2", "key": "1111"}, "both a key and a recode"),
-        ({"min_score": 1}, r"value 0 .*--missing-codes 0"),
+        ({"min_score": 1}, r"value 0 .*missing_codes='0'"),
         ({"min_score": 3, "max_score": 3}, "below max_score"),
         ({"reverse": "Q7"}, "reverse item 'Q7' does not occur"),
         ({"as_is": "Q7"}, "as_is item 'Q7' does not occur"),
@@ -231,12 +231,12 @@ def test_points_out_of_a_whole_are_read(rated):
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        ([-2, -1, 0, 1, 2], r"score\. If the scale goes down to -2.*--min-score -2"),
-        ([-9, -8, 0, 1], r"scores\. For an item that was not given.*--missing-codes -9,-8"),
-        ([0, 0.33, 0.67, 1], r"values 0.33 and 0.67 .*points\. Give each.*--scoring"),
-        ([10, 11, 70, 79], r"codes for scores\. Give each.*--scoring"),
-        ([0, 1, "M"], r"scores\. For an item that was not given.*--missing-codes M"),
-        (["1 - never", 2, "3 - always"], "steps of a scale.*--recode"),
+        ([-2, -1, 0, 1, 2], r"score\. If the scale goes down to -2.*min_score='-2'"),
+        ([-9, -8, 0, 1], r"scores\. For an item that was not given.*missing_codes=\['-9', '-8'"),
+        ([0, 0.33, 0.67, 1], r"values 0.33 and 0.67 .*points\. Give each.*`scoring`"),
+        ([10, 11, 70, 79], r"codes for scores\. Give each.*`scoring`"),
+        ([0, 1, "M"], r"scores\. For an item that was not given.*missing_codes='M'"),
+        (["1 - never", 2, "3 - always"], "steps of a scale.*`recode`"),
         (["0", "1/2", "1"], "value 1/2 "),
         (["1/2", "1/3"], "values 1/2 and 1/3 "),
     ],

@@ -245,7 +245,7 @@ def test_one_stop_covers_every_scale_and_its_advice_holds_for_all(cli, demo):
     demo.assign(Q2=1 - demo["Q2"], Q3=1 - demo["Q3"], Q18=3 - demo["Q18"]).to_csv("data.csv")
     options = ["--scale", "a=Q1:Q8", "--scale", "b=Q9:Q15", "--scale", "c=Q17:Q20", *NORTH]
     refusal = cli("dif", "data.csv", *options, "--reverse", "Q3", status=2).stderr
-    assert re.findall(r"Scale '(.)'.*\(--reverse (.*?)\)", refusal) == [
+    assert re.findall(r"Scale '(.)'.*--reverse (\S+)\.", refusal) == [
         ("a", "Q2,Q3,Q18"),
         ("c", "Q2,Q3,Q18"),
     ]

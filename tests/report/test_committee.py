@@ -169,7 +169,7 @@ def test_the_note_names_thick_where_following_it_gives_a_class():
         ).table
 
     assert (table()["dif_class"] == "").all()
-    assert table()["note"].str.contains("--thick 3").all()
+    assert table()["note"].str.contains("thick=3").all()
     assert (table(thick=3)["dif_class"] != "").all()
     # Thick matching cannot join people on different forms, nor make up for too few.
     forms = np.where((data["group"] == "F") & (data.index % 4 == 0), "b", "a")

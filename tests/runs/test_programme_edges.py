@@ -162,7 +162,7 @@ def test_a_skipped_comparison_has_a_row_in_the_summary(forms):
 def test_distractors_without_a_folder_say_where_they_are(forms, capsys):
     sitting(1, {}).to_csv("a.csv", index=False)
     given = {"file": "a.csv", "items": "Q*", "key": "".join(KEY.values()), "distractors": True}
-    _analyse(given | GROUPS, Format.table, None)
+    _analyse(None, given | GROUPS, Format.table, None)
     assert "--out DIR for distractors.csv" in capsys.readouterr().err
 
 

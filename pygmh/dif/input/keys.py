@@ -156,7 +156,7 @@ def refuse_rules(columns: Sequence[Sequence[str]], names: set[str], source: str)
             if 2 * sum(scored) > len(scored):
                 raise InputError(
                     f"{source} gives scores to wrong answers too, so it is no key. Give it in "
-                    "scoring (--scoring), with the columns item, value and score."
+                    "`scoring`, with the columns item, value and score."
                 )
 
 

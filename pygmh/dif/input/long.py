@@ -147,7 +147,7 @@ def long_responses(data: Any, person: Hashable, item: Hashable, score: Hashable)
             f"Person {people[person_of_row[row]]} has item {items[item_of_row[row]]!r} more than "
             f"once (row {row + 1} of the data). If ids start again in each school or sitting, "
             "give each person their own. Otherwise keep one response for each person and item, "
-            "such as one sitting's or attempt's, with where (--where)."
+            "such as one sitting's or attempt's, with `where`."
         )
     rows = np.split(order, np.cumsum(np.bincount(item_of_row))[:-1])
     rows_of_item = dict(zip(items, rows, strict=False))

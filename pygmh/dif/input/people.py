@@ -112,7 +112,7 @@ def without_small_groups(people: People, is_silent: Flags) -> tuple[People, Flag
         raise NothingToTestError(
             f"Too small to compare: in {people.names['group']!r}, fewer than "
             f"{limits.PRIVATE_GROUP} people with answers are in {text.listing(small, 'or')}. Any "
-            "result would give their answers away. Pool sittings, or merge groups (--labels)."
+            "result would give their answers away. Pool sittings, or merge groups (`labels`)."
         )
     recode = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int8)
     group = recode[people.group]
@@ -207,7 +207,7 @@ def _external_scores(values: Any, name: str, match_codes: Iterable[str]) -> Floa
                 raise InputError(
                     f"The matching score {name!r} must be a number, but it is {distinct[code]!r} "
                     f"for {text.people((codes == code).sum())}. If that means no score, declare it "
-                    "with match_codes (--match-codes). To match within labels, use by (--by)."
+                    "with `match_codes`. To match within labels, use `by`."
                 )
         scores = np.array([np.nan if isinstance(f, str) else f for f in [*forms, ""]])[codes]
     if np.isinf(scores).any():

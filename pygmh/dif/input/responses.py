@@ -202,7 +202,7 @@ def _dictionary(item: Hashable, cells: Any) -> tuple[Integers, Sequence[Any]]:
     if len(values) > _MOST_VALUES:
         raise InputError(
             f"Item {item!r} has {len(values):,} different values, so it looks like an id or a "
-            "measurement. Leave it out of the items (--items)."
+            "measurement. Leave it out of `items`."
         )
     return places.astype(np.min_scalar_type(-1 - len(values)), copy=False), values
 

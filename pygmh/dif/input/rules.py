@@ -71,7 +71,8 @@ class ScoringRules:
             if not item or meaning is None or class_rule not in ("", AUTOMATIC):
                 raise InputError(
                     f"{source}: the row for the item {item!r} and the value {value!r} has the "
-                    f"score {score!r}. Each row needs an item or {EVERY_ITEM}, and a score that is "
+                    f"score {score!r} and the {CLASS_RULE} {class_rule!r}. Each row needs "
+                    f"an item or {EVERY_ITEM}, and a score that is "
                     f"a number, {text.listing(list(NoScore), 'or')}. Any {CLASS_RULE} is "
                     f"{AUTOMATIC} or empty."
                 )
@@ -138,7 +139,8 @@ def _rows(given: Any, source: str) -> Iterable[tuple[str, ...]]:
         yield (
             spelling(item),
             EMPTY if written == "NA" else written,
-            *map(spelling, (score, class_rule)),
+            spelling(score),
+            "" if is_blank(class_rule) else spelling(class_rule),
         )
 
 

@@ -168,7 +168,7 @@ def matching_items(items: Sequence[Hashable], settings: Settings, has_match: boo
         if not (has_match or matching.any()):
             raise InputError(
                 "field_test lists every item, so none is left to match on. List the operational "
-                "items among the items too, or give their score in match (--match)."
+                "items among the items too, or give their score in `match`."
             )
     return matching
 

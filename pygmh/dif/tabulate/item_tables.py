@@ -116,7 +116,7 @@ def enforce_cells(*shape: int) -> None:
         math.prod(shape),
         limits.TABULATED_CELLS,
         "The items' tables have too many cells",
-        "Compare fewer groups, merge item scores, or match on a coarser score (--match).",
+        "Compare fewer groups, merge item scores, or match on a coarser score (`match`).",
     )
 
 

@@ -288,12 +288,17 @@ def purification(result: DifResult, comparison: Comparison) -> str:
     return f"Purification ({method}) did not converge after {after}: {cause}."
 
 
+BY_ITEM = "given by item"
+
+
 def settings_as_text(result: DifResult) -> dict[str, str]:
     """Every setting in force. The key's answers are secure material, and stay out of reports."""
     variables = {role: result.names.get(role) for role in ("match", "by")}
     scored_by = "scoring" if result.scoring else "key"
     given = {scored_by: "given" if result.scoring or result.key else None}
     values = dict(result.settings) | variables | given
+    if set(result.settings.recode or "*") != {"*"}:  # Scores by item can be a key.
+        values["recode"] = BY_ITEM
     return {name: _as_text(value) for name, value in values.items()}
 
 

@@ -1,6 +1,5 @@
 """What is in doubt, as data, and the one message that tells it all."""
 
-import shlex
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,13 +9,13 @@ import numpy as np
 
 from pygmh._base import text
 from pygmh._base.arrays import Flags
-from pygmh._base.errors import FindingsError
+from pygmh._base.errors import FindingsError, setting
 from pygmh._base.labels import spelling
 from pygmh.dif.input.rules import ValueTable
 
 _INSPECT = (
     "To see the evidence, or to say that the values are right as they are, run pygmh inspect "
-    "(inspect_items). It drafts a scoring file for you to complete and give in scoring (--scoring)."
+    "(inspect_items). It drafts a scoring file for you to complete and give in `scoring`."
 )
 
 
@@ -49,8 +48,8 @@ class Remedy(NamedTuple):
     def __str__(self) -> str:
         if not self.setting:
             return f"{self.words}."
-        typed = f" {shlex.quote(','.join(self.values))}" if self.values else ""
-        return f"{self.words} {self.setting} (--{self.setting.replace('_', '-')}{typed})."
+        value = self.values[0] if len(self.values) == 1 else list(self.values) or None
+        return f"{self.words} {setting(self.setting, value)}."
 
 
 SCORING = Remedy("Give each value its score in", "scoring")
