@@ -1,6 +1,9 @@
 """The files of a run's folder, and what a record says of its input files and software."""
 
+import hashlib
 import platform
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,9 +11,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from pygmh import __version__
+from pygmh._base import text
 from pygmh._base.schema import Schema
 from pygmh.audit.design import UNITS, WEIGHTS
 from pygmh.io.files import require_file, require_input, sha256
+from pygmh.io.write import publish, refuse_overwriting, who_can_read
 
 RECORD = "record.json"
 RESULTS = "results.csv"
@@ -39,11 +44,72 @@ FURTHER_TABLES = {
 }
 SHEETS = {RESULTS: "Results", OMNIBUS: "Omnibus", **FURTHER_TABLES}
 """Each table of results, and the sheet of the workbook that repeats it."""
-FOR_SHARING = [*SHEETS, WORKBOOK, REPORT]
-PRIVATE = [TABLES, PACKED_TABLES, UNITS, WEIGHTS, FOLLOWUP, RECORD]
-"""These hold small counts, or the digest of a key. Only their owner may read them."""
-RUN_FILES = [*FOR_SHARING, COMPARISONS, SCRIPT, *PRIVATE]
 
+
+@dataclass(frozen=True)
+class RunFolder:
+    """One kind of run's folder: the files that it may hold, and who may read them.
+
+    Every kind has a `record.json`, whose `format` names the kind and whose `outputs` has the
+    SHA-256 of each other file.
+    """
+
+    for_sharing: Sequence[str]
+    private: Sequence[str] = ()
+    """Only their owner may read these."""
+    other: Sequence[str] = ()
+    """Files that are neither results nor secrets, such as an R script."""
+    private_contents: str = ""
+    """Why the private files are private: it completes "which hold ..."."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.for_sharing, *self.other, *self.private, RECORD]))
+
+    def refuse_overwriting(self, folder: Path) -> None:
+        refuse_overwriting(folder, self.names)
+
+    def write(self, folder: Path, files: Mapping[str, bytes], record: Schema) -> str:
+        """Write all the files and the record, or nothing. Returns advice on who may see what.
+
+        The record's `outputs` are filled in here.
+        """
+        assert files.keys() <= {*self.names}, "The manifest must list every file."
+        self.refuse_overwriting(folder)
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        complete = record.model_copy(update={"outputs": hashes}).model_dump_json(indent=1)
+        # The record comes last, so that a folder with a record is complete.
+        files = {**files, RECORD: f"{complete}\n".encode()}
+        publish(folder, files, self.private)
+        shared = [name for name in files if name in self.for_sharing]
+        advice = f"For sharing: {text.listing(shared, most=len(shared))}."
+        if private := [name for name in files if name in self.private]:
+            advice += (
+                f" {who_can_read(private)}, which hold {self.private_contents}: give them to "
+                "auditors alone."
+            )
+        return advice
+
+    @staticmethod
+    def changes(
+        folder: Path, outputs: Mapping[str, str], required: Collection[str] = ()
+    ) -> Iterator[str]:
+        """How a folder differs from its record's hashes, which must cover the `required` names."""
+        for name in sorted(set(required) - {RECORD, *outputs}):
+            yield f"the record has no hash for {name}"
+        for name, digest in outputs.items():
+            if not (folder / name).is_file() or not (folder / name).stat().st_size:
+                yield f"{name} is missing"
+            elif sha256(folder / name) != digest:
+                yield f"{name} has changed since the run"
+
+
+DIF_FOLDER = RunFolder(
+    for_sharing=[*SHEETS, WORKBOOK, REPORT],
+    private=[TABLES, PACKED_TABLES, UNITS, WEIGHTS, FOLLOWUP, RECORD],
+    other=[COMPARISONS, SCRIPT],
+    private_contents="small counts or what is known of the key",
+)
 
 VERSION = 3
 """The format in which this release writes the records of runs."""

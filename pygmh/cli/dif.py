@@ -225,11 +225,10 @@ def _json(run: "Run") -> dict[str, Any]:
 
 
 def _refuse_overwriting(out: Path | None) -> None:
-    from pygmh.audit.manifest import RUN_FILES
-    from pygmh.io.write import refuse_overwriting
+    from pygmh.audit.manifest import DIF_FOLDER
 
     if out is not None:
-        refuse_overwriting(out, RUN_FILES)
+        DIF_FOLDER.refuse_overwriting(out)
 
 
 def _show_and_save(shown: str, finished: "Run", out: Path | None) -> None:
@@ -242,5 +241,5 @@ def _show_and_save(shown: str, finished: "Run", out: Path | None) -> None:
 
             with suppress(OSError):  # Standard error may be the same closed pipe.
                 notice("Writing the report")
-            notice(save(finished, out).advice())
+            notice(save(finished, out))
             notice(f"Open {out / 'report.html'}")

@@ -10,11 +10,10 @@ from pygmh._base.errors import InputError, NothingToTestError, noting, suggestio
 from pygmh._base.labels import MISSING_WORDS, refuse_lookalikes
 from pygmh._base.schema import Schema
 from pygmh._base.workers import in_order
-from pygmh.audit.manifest import RUN_FILES, InputFile
+from pygmh.audit.manifest import DIF_FOLDER, InputFile
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.inspection import Inspection
 from pygmh.dif.settings import Settings
-from pygmh.io.write import refuse_overwriting
 from pygmh.runs.checked import (
     CheckedForm,
     analyse_forms,
@@ -128,7 +127,7 @@ def run_plan(
         >>> run.distinct_flagged, run.distinct_items
         (4, 20)
     """
-    refuse_overwriting(Path(out), RUN_FILES)
+    DIF_FOLDER.refuse_overwriting(Path(out))
     run = analyse_plan(Path(plan), on_step)
     on_step("Writing the report")
     save(run, Path(out))

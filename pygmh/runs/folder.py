@@ -4,24 +4,21 @@ import hashlib
 import os
 import secrets
 import tempfile
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygmh._base import limits, text
+from pygmh._base import limits
 from pygmh._base.arrays import Integers
 from pygmh._base.bundled import bundled
 from pygmh._base.labels import spelling
 from pygmh.audit import manifest
 from pygmh.audit.design import RecordedDesign, design_files
 from pygmh.audit.followup import FOLLOWUP_FORMAT, StoredFollowup
-from pygmh.audit.manifest import FOLLOWUP, VERSION, InputFile, software
-from pygmh.audit.manifest import RUN_FILES as RUN_FILES
+from pygmh.audit.manifest import DIF_FOLDER, FOLLOWUP, VERSION, InputFile, software
 from pygmh.audit.record import (
     FORMAT,
     KeyDigest,
@@ -44,7 +41,7 @@ from pygmh.dif.followup.follow import FollowedUp
 from pygmh.dif.followup.history import EarlierRow
 from pygmh.dif.result import Comparison, DifResult
 from pygmh.io.selection import NO_ID
-from pygmh.io.write import csv_file, publish, refuse_overwriting, to_workbook, who_can_read
+from pygmh.io.write import csv_file, publish, to_workbook
 from pygmh.runs.forms import Groups, Source
 from pygmh.runs.run import Run, RunAnalysis
 
@@ -110,13 +107,10 @@ def _by_stratum(table: Integers) -> Any:
     return table.transpose(2, 0, 1).tolist()
 
 
-def recorded_analyses(run: Run, source_is_assumed: bool) -> list[RecordedAnalysis]:
+def record_of(run: Run, source_is_assumed: bool) -> Record:
     salt = new_salt()
     key_files = {file.name for file in run.inputs if file.role == "key"}
-    return [_recorded(each, salt, key_files, source_is_assumed) for each in run.analyses]
-
-
-def record_of(run: Run, analyses: list[RecordedAnalysis], outputs: Mapping[str, bytes]) -> Record:
+    analyses = [_recorded(each, salt, key_files, source_is_assumed) for each in run.analyses]
     return Record.checked(
         {
             "format": FORMAT,
@@ -125,7 +119,7 @@ def record_of(run: Run, analyses: list[RecordedAnalysis], outputs: Mapping[str, 
             "title": run.title,
             "software": software(),
             "inputs": run.inputs,
-            "outputs": {name: hashlib.sha256(file).hexdigest() for name, file in outputs.items()},
+            "outputs": {},
             "analyses": analyses,
             "skipped": run.skipped,
         }
@@ -184,23 +178,6 @@ def _comparison(comparison: Comparison) -> RecordedComparison:
     )
 
 
-@dataclass(frozen=True)
-class Saved:
-    """The files of a folder that was written, by who may see them."""
-
-    for_sharing: list[str]
-    private: list[str]
-
-    def advice(self) -> str:
-        shared = text.listing(self.for_sharing, most=len(self.for_sharing))
-        if manifest.DISTRACTORS in self.for_sharing:
-            shared += f" ({manifest.DISTRACTORS}, the workbook and the report show the key)"
-        return (
-            f"For sharing: {shared}. {who_can_read(self.private)}, which hold small counts or "
-            "what is known of the key: give them to auditors alone."
-        )
-
-
 def write_run(
     result: DifResult,
     out: str | os.PathLike[str],
@@ -253,31 +230,32 @@ def write_run(
     groups = Groups(group=result.names["group"], reference=spelling(result.reference), focal=focal)
     analysis = RunAnalysis(result, groups, source, file)
     run = Run(title or f"DIF review by {groups.group}", [analysis], [file] if file else [])
-    refuse_overwriting(Path(out), RUN_FILES)
-    publish(Path(out), _files(run, source_is_assumed=True), manifest.PRIVATE)
+    _write(run, Path(out), source_is_assumed=True)
 
 
-def save(run: Run, folder: Path) -> Saved:
-    """Write the whole folder or none of it. If that fails, the results are kept elsewhere."""
+def save(run: Run, folder: Path) -> str:
+    """Write the whole folder or none of it, and return advice on who may see which files.
+
+    If that fails, the results are kept elsewhere.
+    """
     try:
-        refuse_overwriting(folder, RUN_FILES)
-        files = _files(run, source_is_assumed=False)
-        publish(folder, files, manifest.PRIVATE)
+        advice = _write(run, folder, source_is_assumed=False)
     except Exception as failure:
         if rescued := _rescue(run, folder):
             failure.add_note(f"The analysis itself succeeded, and its results are in {rescued}.")
         raise
-    return Saved(
-        [name for name in files if name in manifest.FOR_SHARING],
-        [name for name in files if name in manifest.PRIVATE],
-    )
+    if len(run.distractors):
+        return (
+            f"{advice} Note that {manifest.DISTRACTORS}, the workbook and the report show the key."
+        )
+    return advice
 
 
-def _files(run: Run, source_is_assumed: bool) -> dict[str, bytes]:
-    """The record comes last, so that a folder with a record is complete."""
+def _write(run: Run, folder: Path, source_is_assumed: bool) -> str:
     from pygmh.report.dif.page import dif_report  # Matplotlib is slow to import.
 
-    analyses = recorded_analyses(run, source_is_assumed)
+    DIF_FOLDER.refuse_overwriting(folder)
+    record = record_of(run, source_is_assumed)
     counts_name, counts = tables_file([each.result for each in run.analyses])
     files = {
         **{name: csv_file(table) for name, table in run.tables().items()},
@@ -286,11 +264,10 @@ def _files(run: Run, source_is_assumed: bool) -> dict[str, bytes]:
         counts_name: counts,
         **design_files([weighted_parts(each.result) for each in run.analyses]),
         manifest.FOLLOWUP: followup_json(run),
-        manifest.COMPARISONS: csv_file(pd.DataFrame(comparison_rules(analyses))),
+        manifest.COMPARISONS: csv_file(pd.DataFrame(comparison_rules(record.analyses))),
         manifest.SCRIPT: (bundled("r_scripts") / manifest.SCRIPT).read_bytes(),
     }
-    record = record_of(run, analyses, files).model_dump_json(indent=1)
-    return files | {manifest.RECORD: f"{record}\n".encode()}
+    return DIF_FOLDER.write(folder, files, record)
 
 
 def _rescue(run: Run, folder: Path) -> Path | None:

@@ -11,7 +11,7 @@ from typing import Any
 from pygmh._base import text
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.audit.manifest import RECORD, InputFile
+from pygmh.audit.manifest import RECORD, InputFile, RunFolder
 from pygmh.dif.columns import COLUMNS, EXACT, NUMBER, OMNIBUS_COLUMNS, PVALUE, Tolerance
 from pygmh.io.files import sha256
 from pygmh.io.write import csv_lines, csv_text
@@ -172,19 +172,10 @@ def check_hashes(
     """
     for name in sorted(set(outputs) - set(required if examined is None else examined)):
         verdict.check(f"the file {name}", [f"the record lists {name}, which was not recomputed"])
-    verdict.check("the SHA-256 of each file in the folder", _changes(folder, outputs, required))
+    changes = RunFolder.changes(folder, outputs, required)
+    verdict.check("the SHA-256 of each file in the folder", changes)
     for name in sorted({path.name for path in folder.iterdir()} - {RECORD, *outputs}):
         verdict.not_checked.append(f"{name}, which is in the folder but not in the record")
-
-
-def _changes(folder: Path, outputs: Mapping[str, str], required: Collection[str]) -> Iterator[str]:
-    for name in sorted(set(required) - {RECORD, *outputs}):
-        yield f"the record has no hash for {name}"
-    for name, digest in outputs.items():
-        if not (folder / name).is_file() or not (folder / name).stat().st_size:
-            yield f"{name} is missing"
-        elif sha256(folder / name) != digest:
-            yield f"{name} has changed since the run"
 
 
 def find_inputs(

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,11 @@ from pygmh.verify.replay import StoredComparison, stored_comparisons
 from pygmh.verify.table import verify_table
 from pygmh.verify.verdict import Verification, check_hashes, csv_rows, disagreements
 from pygmh.verify.weighted.comparison import with_designs
+
+_VERIFIERS: dict[str | None, tuple[str, Callable[[Path, Sequence[Path], bool], Verification]]] = {
+    table_record.FORMAT: ("the run of a table", verify_table),
+}
+"""By a record's `format`: what the folder holds, and its check of the folder, the data and R."""
 
 
 def r_problems(folder: Path) -> Iterator[str]:
@@ -93,12 +98,16 @@ def verify_run(
     """
     run = Path(folder)
     paths = [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
-    if recorded_format(run) == table_record.FORMAT:
-        if keys:
-            raise InputError(
-                f"{run} holds the run of a table, which has no key. Leave the key out."
-            )
-        return verify_table(run, paths, r)
+    kind = recorded_format(run)
+    if kind not in _VERIFIERS:  # The reader of DIF records says what is wrong with any other.
+        return verify_dif(run, paths, keys, r)
+    name, verify = _VERIFIERS[kind]
+    if keys:
+        raise InputError(f"{run} holds {name}, which has no key. Leave the key out.")
+    return verify(run, paths, r)
+
+
+def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -> Verification:
     record = read_record(run)
     for path in paths:
         require_input(path)
@@ -109,7 +118,8 @@ def verify_run(
     counts = manifest.PACKED_TABLES if manifest.PACKED_TABLES in record.outputs else manifest.TABLES
     always = _always_written(record) | {counts}
     # A file that bears the name of a run's file would be taken for part of the run.
-    present = {name for name in manifest.RUN_FILES if record.version > 1 and (run / name).exists()}
+    names = manifest.DIF_FOLDER.names
+    present = {name for name in names if record.version > 1 and (run / name).exists()}
     further = [*manifest.FURTHER_TABLES, manifest.FOLLOWUP] if record.version > 1 else []
     check_hashes(
         verdict, run, record.outputs, always | present, {*always, manifest.OMNIBUS, *further}
