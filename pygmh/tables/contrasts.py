@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from numbers import Real
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,9 @@ from pygmh._base.arrays import Floats
 from pygmh._base.errors import InputError, require_choice
 from pygmh._base.labels import spelling
 from pygmh._base.text import listing
+from pygmh.tables.kernels.batched import STRATUM
 from pygmh.tables.kernels.scores import NAMED_SCORES, centred
-from pygmh.tables.labelled import Axis, stray_words_advice
+from pygmh.tables.labelled import Axis, LabelledTable, stray_words_advice
 
 Scores: TypeAlias = str | ArrayLike | Mapping[Any, float] | None
 """The name of a kind of score, a score for each level in order, or scores by label."""
@@ -50,6 +52,16 @@ class Contrasts:
     spans_all: bool = False
     """Whether every contrast among the levels is a combination of these."""
 
+    def labels(self, axis: Axis) -> list[str]:
+        """A name for each contrast."""
+        if self.kind == "differences":
+            return [f"{level} − {axis.levels[-1]}" for level in axis.levels[:-1]]
+        if self.kind == "identity":
+            return list(map(str, axis.levels))
+        if self.kind == "scores":
+            return [f"{axis.name} score"]
+        return [f"{axis.name} contrast {k + 1}" for k in range(self.matrices.shape[1])]
+
     def in_stable_basis(self) -> "Contrasts":
         """The same hypothesis with a row for each level, so that rare levels keep their digits."""
         if not self.spans_all:
@@ -57,6 +69,23 @@ class Contrasts:
         strata, _, levels = self.matrices.shape
         identity = np.broadcast_to(np.eye(levels), (strata, levels, levels))
         return replace(self, kind="identity", matrices=identity)
+
+
+def stratum_values(table: LabelledTable, scores: Scores) -> Floats:
+    """A score for each stratum. Named kinds rank the people by their stratum."""
+    axis = table.strata
+    if axis.scores is None and all(isinstance(level, Real) for level in axis.levels):
+        axis = replace(axis, scores=cast("tuple[float, ...]", axis.levels))
+    try:
+        checked = checked_scores("stratum", axis, scores)
+    except UnorderedLevelsError:
+        raise InputError(
+            f"The strata of {axis.name!r} ({listing(axis.levels)}) have no order, so give "
+            "`stratum_scores` as a mapping from each label to its score."
+        ) from None
+    if isinstance(checked, str):
+        return NAMED_SCORES[checked](table.people_by(STRATUM)[:, np.newaxis])[:, 0]
+    return checked
 
 
 def contrasts_for(

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -239,6 +240,23 @@ class LabelledTable:
         )
         shown = counts.to_string(max_rows=40, max_cols=12, float_format="{:.15g}".format)
         return "\n".join([*self.describe(), shown])
+
+    def _repr_html_(self) -> str:
+        words = f"<p>{escape(' '.join(self.describe()))}</p>"
+        if max(self.shape[:2]) > limits.LEVELS:
+            return words
+        return words + frame_as_html(self.to_frame(), digits=15)
+
+
+def frame_as_html(frame: pd.DataFrame, digits: int = 6) -> str:
+    """For a notebook. pandas escapes the labels, and the classes keep MathJax off their dollars."""
+    return frame.to_html(
+        max_rows=60,
+        max_cols=30,
+        float_format=f"{{:z.{digits}g}}".format,
+        classes="tex2jax_ignore mathjax_ignore",
+        border=0,
+    )
 
 
 _MOST_WORDS = 5

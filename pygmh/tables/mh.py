@@ -4,8 +4,6 @@ import math
 from collections.abc import Hashable
 from typing import Any, Literal, overload
 
-import numpy as np
-
 from pygmh._base.errors import InputError, require_choice
 from pygmh.tables.build.any_form import TableLike, as_table, as_two_by_two
 from pygmh.tables.build.direction import directed, direction, why_direction_is_needed
@@ -66,7 +64,7 @@ def mh_test(
 
     Returns:
         The `statistic` and `pvalue`. If the test is undefined they are NaN, and `reason` says why.
-        A one-sided test has the `direction` of its odds ratio.
+        `z` is the statistic's root, positive where the odds ratio in `direction` is above 1.
 
     Examples:
         >>> import pygmh
@@ -88,13 +86,12 @@ def mh_test(
         return undefined_test(measure, label, reason, checked)
     deviations = first_cell_deviations(TableStack.of(checked))
     statistic = deviations.chi_square(correction).item()
+    z = math.copysign(math.sqrt(statistic), deviations.total[0])
     if alternative == "two-sided":
-        words = ""
         pvalue = float(chi_square_pvalue(statistic, 1))
     else:
-        pvalue = normal_pvalue(np.sign(deviations.total[0]) * math.sqrt(statistic), alternative)
+        pvalue = normal_pvalue(z, alternative)
         label += f", odds ratio {alternative} than 1"
-        words = direction(checked, "odds", "divided by")
     return ChiSquareResult(
         table=checked,
         measure=measure,
@@ -102,5 +99,7 @@ def mh_test(
         statistic=statistic,
         df=1,
         pvalue=pvalue,
-        direction=words,
+        z=math.nan if checked.needs_direction else z,
+        alternative=alternative,
+        direction=direction(checked, "odds", "divided by"),
     )

@@ -24,6 +24,8 @@ class MonteCarloResult(ChiSquareResult):
     """The Monte Carlo standard error of `pvalue`."""
     resamples: int
     seed: int
+    draws: Floats | None = None
+    """Q for each sampled table, if `keep_draws` asked for them."""
 
     def tidy_row(self, confidence_level: float = 0.95) -> dict[str, Any]:
         return super().tidy_row() | {"pvalue_se": self.standard_error}
@@ -35,6 +37,7 @@ def monte_carlo_test(
     *,
     resamples: int = 9_999,
     seed: int = 0,
+    keep_draws: bool = False,
     row_scores: Scores = None,
     column_scores: Scores = None,
     row_contrasts: ArrayLike | None = None,
@@ -50,6 +53,7 @@ def monte_carlo_test(
         hypothesis: As in `gmh_test`, as are the scores and the contrasts.
         resamples: How many tables to sample.
         seed: The same seed gives the same p-value.
+        keep_draws: Return each sampled table's Q in `draws`, to plot its distribution.
 
     Returns:
         The `statistic`, and the `pvalue` with its Monte Carlo `standard_error`.
@@ -68,10 +72,12 @@ def monte_carlo_test(
         row_contrasts=row_contrasts,
         column_contrasts=column_contrasts,
     )
-    return resampled(observed, resamples, seed)
+    return resampled(observed, resamples, seed, keep_draws)
 
 
-def resampled(observed: GMHResult, resamples: int, seed: int) -> MonteCarloResult:
+def resampled(
+    observed: GMHResult, resamples: int, seed: int, keep_draws: bool = False
+) -> MonteCarloResult:
     for argument, value, least in (("resamples", resamples, 1), ("seed", seed, 0)):
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"{argument} must be a whole number from {least} up, not {value!r}.")
@@ -88,16 +94,18 @@ def resampled(observed: GMHResult, resamples: int, seed: int) -> MonteCarloResul
         "Too many people in a stratum to sample",
         "With counts this large, use the chi-square p-value.",
     )
-    pvalue = math.nan
+    pvalue, draws = math.nan, [np.empty(0)]
     if observed.df:
         generator = np.random.default_rng(seed)
         step = max(_CELLS_AT_ONCE // observed.n.shape[1], 1)
         # Tables that tie with the observed one must count, whatever the rounding.
         threshold = observed.statistic - 1e-9 * max(observed.statistic, 1)
-        at_least = sum(
-            int((_sampled_q(observed, min(step, resamples - done), generator) >= threshold).sum())
-            for done in range(0, resamples, step)
-        )
+        at_least = 0
+        for done in range(0, resamples, step):
+            sampled = _sampled_q(observed, min(step, resamples - done), generator)
+            at_least += int((sampled >= threshold).sum())
+            if keep_draws:
+                draws.append(sampled)
         pvalue = (at_least + 1) / (resamples + 1)
     return MonteCarloResult(
         table=observed.table,
@@ -110,6 +118,7 @@ def resampled(observed: GMHResult, resamples: int, seed: int) -> MonteCarloResul
         standard_error=math.sqrt(pvalue * (1 - pvalue) / resamples),
         resamples=resamples,
         seed=seed,
+        draws=np.concatenate(draws) if keep_draws else None,
     )
 
 

@@ -12,7 +12,7 @@ from pygmh._base import text
 from pygmh._base.arrays import Flags
 from pygmh._base.labels import spelling
 from pygmh.tables.kernels.batched import ROW
-from pygmh.tables.labelled import LabelledTable
+from pygmh.tables.labelled import LabelledTable, frame_as_html
 
 TIDY_COLUMNS = """
     measure label statistic df pvalue pvalue_se estimate low high confidence_level direction note
@@ -35,13 +35,25 @@ class TidyResult(ABC):
         """The result as one row with fixed column names."""
         return tidy_frame([self.tidy_row(confidence_level)])
 
+    def _repr_html_(self) -> str:
+        entries = self.to_frame().set_index("label").rename_axis(None)
+        entries = entries.drop(columns=["measure", "n_used"]).replace("", None).dropna(axis=1)
+        return f"{frame_as_html(entries)}<p>{self._shape}</p>"
+
+    @property
+    def _shape(self) -> str:
+        """Shown with every result, since an array's axes are easily given in the wrong order."""
+        rows, columns, strata = self.table.shape
+        return f"({rows} × {columns} in {text.counted(strata, 'stratum', 'strata')})"
+
     def __repr__(self) -> str:
         row = self.tidy_row()
         figures = []
         if not math.isnan(row.get("statistic", math.nan)):
             degrees = f", df {row['df']}" if row.get("df") else ""
             pvalue = text.pvalue(row["pvalue"]) or "withheld"
-            figures.append(f"statistic {row['statistic']:.6g}{degrees}, p {pvalue}")
+            z = f", z {row['z']:.6g}" if "z" in row else ""
+            figures.append(f"statistic {row['statistic']:.6g}{degrees}{z}, p {pvalue}")
             if math.isnan(row["pvalue"]) and "nominal_pvalue" in row:
                 figures.append(f"nominal p {text.pvalue(row['nominal_pvalue'])}")
         if "pvalue_se" in row and figures:
@@ -52,9 +64,7 @@ class TidyResult(ABC):
             figures.append(f"95% interval {row['low']:.6g} to {row['high']:.6g}")
         lines = [f"{row['label']}: {', '.join(figures) or 'undefined'}"]
         lines += [f"  ({row[remark]})" for remark in ("direction", "note") if row.get(remark)]
-        # An array of strata is easily given in the wrong order.
-        rows, columns, strata = self.table.shape
-        lines.append(f"  ({rows} × {columns} in {text.counted(strata, 'stratum', 'strata')})")
+        lines.append(f"  {self._shape}")
         return "\n".join(textwrap.fill(line, text.WIDTH, subsequent_indent="  ") for line in lines)
 
 
@@ -69,14 +79,19 @@ class ChiSquareResult(TidyResult):
     df: int
     pvalue: float
     reason: str = ""
+    z: float = math.nan
+    """The signed root of the statistic, for a test of a single contrast."""
+    alternative: str = "two-sided"
     direction: str = ""
-    """For a one-sided test, what is compared with what."""
+    """What the sign of `z` refers to."""
 
     def tidy_row(self, confidence_level: float = 0.95) -> dict[str, Any]:
         names = ("measure", "label", "statistic", "df", "pvalue")
         sizes = size_entries(self.table, self.table.informative_strata)
-        words = {"note": self.reason} | ({"direction": self.direction} if self.direction else {})
-        return {name: getattr(self, name) for name in names} | sizes | words
+        row = {name: getattr(self, name) for name in names} | sizes | {"note": self.reason}
+        if self.alternative != "two-sided":
+            row |= {"z": self.z, "direction": self.direction}
+        return row
 
 
 def undefined_test(measure: str, label: str, reason: str, table: LabelledTable) -> ChiSquareResult:

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ from pygmh.tables.contrasts import Scores
 from pygmh.tables.kernels.batched import ROW
 from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.results import tidy_frame
-from pygmh.tables.summary_text import as_text, sections
+from pygmh.tables.summary_text import as_html, as_text, sections
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +48,7 @@ class TableSummary:
         return as_text(sections(self.analyses))
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        return as_html(sections(self.analyses))
 
 
 def summarize_table(

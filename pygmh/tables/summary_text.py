@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from html import escape
 from typing import NamedTuple
 
 from pygmh._base import text
@@ -46,6 +47,36 @@ def as_text(parts: Sequence[Section]) -> str:
         for lines in paragraphs
         if lines
     )
+
+
+def as_html(parts: Sequence[Section]) -> str:
+    """For a notebook and for the report. The classes keep MathJax off dollars in labels."""
+    html = []
+    for heading, sentences, blocks, notes in parts:
+        html += [_element("h2", heading)] if heading else []
+        html += [_element("p", " ".join(sentences)), *map(_block_html, blocks)]
+        html += [_element("p", note, ' class="note"') for note in notes]
+    return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *html, "</div>"])
+
+
+def _block_html(block: Block) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        first, *others = cells
+        if not others:
+            style = "text-align: left; font-weight: 400; font-style: italic"
+            shown = _element("th", first, f' colspan="{len(block.header)}" style="{style}"')
+        else:
+            indent = "; padding-left: 1.5rem" if first.startswith(" ") else ""
+            shown = _element(tag, first.strip(), f' style="text-align: left{indent}"')
+        numbers = "".join(_element(tag, cell, ' class="n"') for cell in others)
+        return f"<tr>{shown}{numbers}</tr>"
+
+    head, body = line("th", block.header), "\n".join(line("td", cells) for cells in block.lines)
+    return f'<div class="wide"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
+
+
+def _element(tag: str, words: str, attributes: str = "") -> str:
+    return f"<{tag}{attributes}>{escape(text.printable(words))}</{tag}>"
 
 
 def _block_lines(block: Block) -> list[str]:
