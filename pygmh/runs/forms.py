@@ -1,7 +1,7 @@
 """A file of responses, as the command line, a plan and a run record describe it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -139,6 +139,12 @@ class Form:
     scoring: ScoringRules | None = None
     declared_missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each column, the codes that were read as blanks because the file says so."""
+    names: Sequence[str] = ()
+    """Every column or item of the file, in order, which is what a range of items refers to."""
+
+    def on_scale(self, items: Sequence[str]) -> Self:
+        """The same people, with only the items of one scale."""
+        return replace(self, responses=self.responses[select_items(items, self.names)])
 
     @cached_property
     def identities(self) -> "pd.Index[int]":
@@ -282,7 +288,7 @@ def read_form(
         return list(dict.fromkeys([*named, *design_column_names(source, names)]))
 
     def items_among(names: list[str], people: list[str]) -> list[str]:
-        in_file.update(names)
+        in_file[:] = names
         items = select_items(source.items, names) if source.items else _ruled(scoring, names)
         if clash := next((name for name in people if name in items), None):
             raise InputError(
@@ -293,7 +299,7 @@ def read_form(
         return items + beyond_items(settings.field_test or (), items, others)
 
     where = conditions_on_file(source.where)
-    selectors, in_file = _Selectors(), set[str]()
+    selectors, in_file = _Selectors(), list[str]()
 
     def more(names: list[str]) -> list[str]:
         nonlocal selectors
@@ -385,6 +391,7 @@ def read_form(
         data.is_keyed,
         scoring,
         data.declared_missing,
+        in_file,
     )
 
 
