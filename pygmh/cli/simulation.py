@@ -80,14 +80,12 @@ def study(
 
 
 def _remarks_on_version_1(design: "Design") -> Iterator[str]:
-    from pygmh.simulation.design import unused_keys
-
     if design.version == 1 and "purification" not in design.analysis and not design.anchor:
         yield (
             "This design is of version 1, so it is purified stepwise. For median, the default of "
             "pygmh dif, write version = 2 on its first line."
         )
-    yield from unused_keys(design)  # A later version has refused them already.
+    yield from design.unused_keys()  # A later version has refused them already.
 
 
 def _run_resumably(
@@ -141,9 +139,7 @@ def power(
         ),
     ],
     n_focal: Annotated[int | None, Option(help="The size of the focal group.")] = None,
-    target: Annotated[
-        float | None, Option("--power", help="Find the focal size for this chance.")
-    ] = None,
+    power: Annotated[float | None, Option(help="Find the focal size for this chance.")] = None,
     criterion: Annotated[
         str | None,
         Option(
@@ -189,7 +185,7 @@ def power(
         n_reference=n_reference,
         shift=shift,
         n_focal=n_focal,
-        power=target,
+        power=power,
         criterion=criterion,
         item=None if item is None else 1 + position_of(item, names, "item", "the test"),
         pattern=pattern,

@@ -50,7 +50,7 @@ class Shape(Schema):
 
     @model_validator(mode="before")
     @classmethod
-    def _may_be_moments(cls, given: Any) -> Any:
+    def _accept_moments(cls, given: Any) -> Any:
         if isinstance(given, dict) and given.keys() & {"skewness", "kurtosis"}:
             return dict(cls.from_moments(**dict(_Moments.checked(given))))
         return given
@@ -65,7 +65,7 @@ class Shape(Schema):
         """
         from scipy.optimize import root
 
-        def misfit(coefficients: Floats) -> list[float]:
+        def residuals(coefficients: Floats) -> list[float]:
             b, c, d = coefficients
             return [
                 b**2 + 6 * b * d + 2 * c**2 + 15 * d**2 - 1,
@@ -79,8 +79,8 @@ class Shape(Schema):
         starts = itertools.product(
             [1.3, 1, 0.5, 0, -1], np.array([0.1, 0.5]) * np.sign(skewness), [-0.15, 0, 0.2, 0.4]
         )
-        found = [root(misfit, start, tol=1e-13).x for start in starts]
-        solutions = [x for x in found if np.abs(misfit(x)).max() < 1e-10]
+        found = [root(residuals, start, tol=1e-13).x for start in starts]
+        solutions = [x for x in found if np.abs(residuals(x)).max() < 1e-10]
         if not solutions:
             raise InputError(
                 f"Fleishman's cubic cannot have skewness {skewness} with excess kurtosis "

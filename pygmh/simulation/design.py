@@ -20,10 +20,12 @@ from pygmh.simulation.items import ItemBank, enforce_responses
 
 
 class Measure(NamedTuple):
+    """A rate: the share of one kind of item to which an event happens."""
+
     items: Literal["studied", "clean", "dif", "negligible", "large"]
     event: str
     name: str
-    """What a table calls it."""
+    """Its heading in a table."""
 
 
 MEASURES = {
@@ -50,18 +52,18 @@ def true_sizes(
 ) -> dict[str, Flags]:
     """The items whose DIF has the size of class A (`negligible`) and of class C (`large`).
 
-    That is their delta, or with more than two scores their effect size, in endless groups that
+    That is their delta, or with more than two scores their effect size, in infinite groups that
     are matched on true ability. Both groups are given these `abilities`.
     """
-    chances = np.array([bank.probabilities(abilities) for bank in (reference, focal)])
-    right, wrong = chances[..., 1], chances[..., 0]
+    probabilities = np.array([bank.probabilities(abilities) for bank in (reference, focal)])
+    right, wrong = probabilities[..., 1], probabilities[..., 0]
     for_reference, for_focal = (right * wrong[::-1]).sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         delta = DELTA_PER_LOGIT * np.abs(np.log(for_reference / for_focal))
 
-    scores = np.arange(chances.shape[-1])
-    means = (chances @ scores).mean(axis=1)
-    variance = (chances @ scores**2).mean(axis=(0, 1)) - means.mean(axis=0) ** 2
+    scores = np.arange(probabilities.shape[-1])
+    means = (probabilities @ scores).mean(axis=1)
+    variance = (probabilities @ scores**2).mean(axis=(0, 1)) - means.mean(axis=0) ** 2
     effect_size = ratio(np.abs(means[1] - means[0]), np.sqrt(np.maximum(variance, 0)))
 
     small_delta, large_delta = settings.delta_thresholds
@@ -71,41 +73,6 @@ def true_sizes(
         "negligible": np.where(is_polytomous, effect_size <= small_effect, delta < small_delta),
         "large": np.where(is_polytomous, effect_size > large_effect, delta >= large_delta),
     }
-
-
-def unused_keys(design: "Design") -> Iterator[str]:
-    """For each such key, a sentence and its remedy."""
-    given, cells = design.conditions, design.cells
-    patterns = {cell.pattern for cell in cells}
-    describes_dif = "shift" in given or ("pattern" in given and patterns != {"none"})
-    if describes_dif and not design.dif_items and "dif_share" not in given:
-        yield "shift and pattern apply to no item. Give dif_share or dif_items."
-    for cell in cells:
-        if cell.dif_share and cell.pattern != "none" and not design.has_dif(cell).any():
-            yield (
-                f"A dif_share of {cell.dif_share:g} rounds to no item in a test of "
-                f"{design.length(cell)}. Raise it, or write 0."
-            )
-            break
-    if isinstance(cells[0].shift, dict):
-        for pattern in cells[0].shift:
-            if pattern not in patterns - {"none"}:
-                yield f"The shift for {pattern} is not used. Add that pattern, or remove its shift."
-    for name in design.shapes:
-        if all(cell.shape != name for cell in cells):
-            yield f"The shape {name!r} is not used. Name it in conditions > shape, or remove it."
-    if "impact" in given and "focal_mean" not in given:
-        yield "impact only says where focal_mean is added. Give focal_mean, or remove impact."
-    if any(outcome.statistic != "primary" for outcome in design.outcomes) and all(
-        MEASURES[outcome.measure].event != "significant" for outcome in design.outcomes
-    ):
-        yield "statistic is used only by type_1_error, power and rejection. Add one, or remove it."
-    if design.layout.captions:
-        levels = itertools.product(*map(design.levels, design.layout.tables))
-        tables = {" ".join(map(str, table)) for table in levels}
-        for name in design.layout.captions:
-            if name not in tables:
-                yield f"The caption {name!r} fits no table. Name a level of layout > tables."
 
 
 class Design(StoredDesign):
@@ -127,18 +94,18 @@ class Design(StoredDesign):
 
     @field_validator("conditions", "analysis")
     @classmethod
-    def _in_plain_values(cls, values: dict[str, Any]) -> dict[str, Any]:
+    def _convert_numpy_values(cls, values: dict[str, Any]) -> dict[str, Any]:
         """A checkpoint stores these as JSON, which NumPy's numbers and arrays are not."""
-        plain: dict[str, Any] = to_jsonable_python(values, fallback=_as_plain)
+        plain: dict[str, Any] = to_jsonable_python(values, fallback=_to_builtin)
         return plain
 
     @cached_property
     def condition_levels(self) -> list[dict[str, Any]]:
-        return _crossed(self.conditions)
+        return _cross_levels(self.conditions)
 
     @cached_property
     def outcome_levels(self) -> list[dict[str, Any]]:
-        return _crossed(self.full_analysis)
+        return _cross_levels(self.full_analysis)
 
     @property
     def row_levels(self) -> list[dict[str, Any]]:
@@ -183,23 +150,57 @@ class Design(StoredDesign):
         return np.isin(numbers, chosen) & (cell.pattern != "none")
 
     def items_by_kind(self, cell: Condition) -> dict[str, Flags]:
-        """The kinds of item that are the same in every replication. `dif_sd` leaves none clean."""
+        """Masks of the studied, DIF and clean items. With `dif_sd`, no item is clean."""
         studied = ~np.isin(np.arange(1, self.length(cell) + 1), self.anchor)
         has_dif = self.has_dif(cell)
         clean = studied & ~has_dif & (cell.dif_sd == 0)
         return {"studied": studied, "dif": studied & has_dif, "clean": clean}
 
     def settings(self, purification: str) -> Settings:
-        """The rules of the analysis. The anchors are applied apart, by their numbers."""
+        """The `detect_dif` settings of one purification. The caller applies `anchor`."""
         rule = {"purification": purification, "purify_on": "significance"}
         if purification == "naep":
             rule = {"purification": "two-stage", "purify_on": "class_c"}
         return Settings.checked({**CLASS_RULES, **rule, "alpha": self.alpha})
 
+    def unused_keys(self) -> Iterator[str]:
+        """A message, with its remedy, for each key that would have no effect."""
+        given, cells = self.conditions, self.cells
+        patterns = {cell.pattern for cell in cells}
+        describes_dif = "shift" in given or ("pattern" in given and patterns != {"none"})
+        if describes_dif and not self.dif_items and "dif_share" not in given:
+            yield "shift and pattern apply to no item. Give dif_share or dif_items."
+        for cell in cells:
+            if cell.dif_share and cell.pattern != "none" and not self.has_dif(cell).any():
+                yield (
+                    f"A dif_share of {cell.dif_share:g} rounds to no item in a test of "
+                    f"{self.length(cell)}. Raise it, or write 0."
+                )
+                break
+        if isinstance(cells[0].shift, dict):
+            for pattern in cells[0].shift:
+                if pattern not in patterns - {"none"}:
+                    yield f"The shift for {pattern} is not used. Add that pattern, or remove it."
+        for name in self.shapes:
+            if all(cell.shape != name for cell in cells):
+                yield f"The shape {name!r} is not used. Name it in conditions > shape, or drop it."
+        if "impact" in given and "focal_mean" not in given:
+            yield "impact only says where focal_mean is added. Give focal_mean, or remove impact."
+        if any(outcome.statistic != "primary" for outcome in self.outcomes) and all(
+            MEASURES[outcome.measure].event != "significant" for outcome in self.outcomes
+        ):
+            yield "statistic is used only by type_1_error, power and rejection. Add one of them."
+        if self.layout.captions:
+            levels = itertools.product(*map(self.levels, self.layout.tables))
+            tables = {" ".join(map(str, table)) for table in levels}
+            for name in self.layout.captions:
+                if name not in tables:
+                    yield f"The caption {name!r} fits no table. Name a level of layout > tables."
+
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
+    def _check_design(self) -> Self:
         for cell in self.cells:
-            self._check(cell)
+            self._check_cell(cell)
         for outcome in self.outcomes:
             require_choice("measure", outcome.measure, MEASURES)
             if self.anchor and outcome.purification != "none":
@@ -214,11 +215,11 @@ class Design(StoredDesign):
         ):
             raise ValueError("The layout names a factor twice.")
         # Version 1 allowed keys that change nothing, and its designs must always run.
-        if self.version > 1 and (problem := next(unused_keys(self), None)):
+        if self.version > 1 and (problem := next(self.unused_keys(), None)):
             raise ValueError(problem)
         return self
 
-    def _check(self, cell: Condition) -> None:
+    def _check_cell(self, cell: Condition) -> None:
         if bool(cell.items) == bool(self.test) or (self.test and "model" in self.conditions):
             raise ValueError("Give either test (item parameters) or conditions > items and model.")
         if self.dif_items and "dif_share" in self.conditions:
@@ -244,11 +245,12 @@ class Design(StoredDesign):
         bank.with_dif(np.flatnonzero(self.has_dif(cell)), cell.pattern, cell.size_of_shift)
 
 
-def _as_plain(value: Any) -> Any:
+def _to_builtin(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
 
 
-def _crossed(values: dict[str, Any]) -> list[dict[str, Any]]:
+def _cross_levels(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """The full factorial of the values that are lists."""
     levels = [value if isinstance(value, list) else [value] for value in values.values()]
     count = math.prod(map(len, levels))
     limits.enforce(min(count, 10**18), limits.CONDITIONS, "Too many cells", "Split the study.")

@@ -1,7 +1,7 @@
 """What design files and checkpoints hold, and how those of version 1 are brought up to date.
 
 Every default here, and those of `Item` and `Shape`, is part of the stored format: a design that
-leaves a key unsaid must give the same rates for ever. To change one, add a version and spell the
+omits a key must give the same rates for ever. To change one, add a version and spell the
 old default out in its migration. Nothing here follows the defaults of `detect_dif`.
 """
 
@@ -17,9 +17,9 @@ from pygmh.simulation.items import Item, ItemModel, Location, Pattern
 
 VERSION: Final = 2
 CHECKPOINT_FORMAT: Final = "pygmh-study-checkpoint"
-FEWEST_FOR_A_CLASS: Final = 50
+MIN_GROUP_SIZE: Final = 50
 CLASS_RULES: Final = {
-    "min_group_size": FEWEST_FOR_A_CLASS,
+    "min_group_size": MIN_GROUP_SIZE,
     "delta_thresholds": (1.0, 1.5),
     "effect_size_thresholds": (0.17, 0.25),
 }
@@ -97,10 +97,10 @@ class StoredDesign(Schema):
 
     @property
     def full_analysis(self) -> dict[str, Any]:
-        """`analysis`, followed by what this design's version means by the keys that it lacks."""
+        """`analysis`, with the defaults of this design's version for the keys that it omits."""
         purification = "none" if self.anchor else {1: "stepwise", 2: "median"}[self.version]
-        unsaid = {"purification": purification, "measure": ["type_1_error", "power"]}
-        return self.analysis | {key: unsaid[key] for key in unsaid if key not in self.analysis}
+        defaults = {"purification": purification, "measure": ["type_1_error", "power"]}
+        return self.analysis | {key: defaults[key] for key in defaults if key not in self.analysis}
 
 
 class CheckpointV2(Schema):

@@ -55,7 +55,7 @@ class Item(Schema):
     scale: float = Field(1.0, gt=0, le=50)
 
     @model_validator(mode="after")
-    def _fits_its_model(self) -> Self:
+    def _check_parameters(self) -> Self:
         if len(self.b) > 1 and self.model in ("rasch", "2pl", "3pl"):
             raise ValueError(f"A {self.model} item has one b. Use partial_credit or graded.")
         if self.c and self.model != "3pl":
@@ -183,35 +183,35 @@ class ItemBank:
         ability = np.atleast_1d(np.asarray(abilities, np.float64))
         at_least = np.zeros((self.steps.shape[1] + 2, len(self), len(ability)))
         at_least[0] = 1
-        for items, chances in self._chances_of_at_least(ability):
-            at_least[1 : len(chances) + 1, items] = chances
+        for items, cumulative in self._cumulative_probabilities(ability):
+            at_least[1 : len(cumulative) + 1, items] = cumulative
         return np.asarray((at_least[:-1] - at_least[1:]).T)
 
     def respond(self, abilities: ArrayLike, generator: np.random.Generator) -> Codes:
         """Scores indexed `[person, item]`."""
         ability = np.atleast_1d(np.asarray(abilities, np.float64))
-        luck = generator.random((len(self), len(ability)))
-        scores = np.empty(luck.shape, np.int8)
-        for items, chances in self._chances_of_at_least(ability):
-            scores[items] = (luck[items] < chances).sum(axis=0, dtype=np.int8)
+        uniform = generator.random((len(self), len(ability)))
+        scores = np.empty(uniform.shape, np.int8)
+        for items, cumulative in self._cumulative_probabilities(ability):
+            scores[items] = (uniform[items] < cumulative).sum(axis=0, dtype=np.int8)
         return scores.T
 
-    def _chances_of_at_least(self, ability: Floats) -> Iterator[tuple[Flags, Floats]]:
-        """For each set of like items, P(score >= k) indexed `[k - 1, item, person]`."""
-        kinds = 2 * self.highest_scores + self.is_partial_credit
-        for kind in np.unique(kinds):
-            items = kinds == kind
-            steps = self.steps[items, : kind // 2].T[:, :, np.newaxis]
+    def _cumulative_probabilities(self, ability: Floats) -> Iterator[tuple[Flags, Floats]]:
+        """P(score >= k), indexed `[k - 1, item, person]`, for each model and number of steps."""
+        highest = self.highest_scores
+        for count, is_partial_credit in set(zip(highest, self.is_partial_credit, strict=True)):
+            items = (highest == count) & (self.is_partial_credit == is_partial_credit)
+            steps = self.steps[items, :count].T[:, :, np.newaxis]
             logits = self.slope[items, np.newaxis] * (ability - steps)
-            if kind % 2:
-                yield items, _partial_credit(logits)
+            if is_partial_credit:
+                yield items, _partial_credit_cumulative(logits)
             else:
                 guessing = self.guessing[items, np.newaxis]
                 odds_against = np.exp(np.minimum(-logits, _LARGEST_EXPONENT))
                 yield items, guessing + (1 - guessing) / (1 + odds_against)
 
 
-def _partial_credit(logits: Floats) -> Floats:
+def _partial_credit_cumulative(logits: Floats) -> Floats:
     # Row by row, because NumPy accumulates slowly along a short first axis.
     for step in range(1, len(logits)):
         logits[step] += logits[step - 1]

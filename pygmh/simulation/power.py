@@ -17,15 +17,15 @@ from pygmh._base import limits
 from pygmh._base.arrays import Floats
 from pygmh._base.errors import InputError, require_choice, require_probability
 from pygmh.simulation.design import Design
-from pygmh.simulation.formats import FEWEST_FOR_A_CLASS
+from pygmh.simulation.formats import MIN_GROUP_SIZE
 from pygmh.simulation.items import Item, Pattern
 from pygmh.simulation.runner import run_study
 
 LARGEST_FOCAL = 20_000
-_FIRST_TRIED = 50
+_FIRST_SIZE = 50
 _SPACING = np.array([-3, -2, -1, 1, 2, 3]) * 0.18  # In log size: from 0.58 to 1.72 times.
-_MOST_FITS = 5
-_POOR_FIT = 0.01
+_MAX_FITS = 5
+_POOR_FIT_PVALUE = 0.01
 _Z = float(ndtri(0.975))
 
 
@@ -44,8 +44,8 @@ class ProbitCurve:
     @classmethod
     def through(cls, rates: dict[int, float], replications: int, n_reference: int) -> "ProbitCurve":
         """By maximum likelihood, in the form of reweighted least squares."""
-        terms = _terms(list(rates), n_reference)
-        # A trace of each outcome keeps the line finite where every rate is 0 or 1.
+        terms = _design_matrix(list(rates), n_reference)
+        # Adding 0.1 successes and 0.1 failures keeps the line finite where every rate is 0 or 1.
         rate = (np.array(list(rates.values())) * replications + 0.1) / (replications + 0.2)
         z = ndtri(rate)
         for _ in range(25):
@@ -55,12 +55,12 @@ class ProbitCurve:
             covariance = np.linalg.inv(terms.T * weight @ terms)
             coefficients = covariance @ (terms.T * weight @ (z + residual))
             z = np.clip(terms @ coefficients, -5, 5)
-        misfit = chdtrc(max(len(rates) - 2, 1), weight @ residual**2)
-        return cls(n_reference, coefficients, covariance, float(misfit))
+        fit_pvalue = chdtrc(max(len(rates) - 2, 1), weight @ residual**2)
+        return cls(n_reference, coefficients, covariance, float(fit_pvalue))
 
     def at(self, sizes: ArrayLike) -> pd.DataFrame:
         """The `chance` at each size, and the `low` and `high` ends of its 95% interval."""
-        terms = _terms(sizes, self.n_reference)
+        terms = _design_matrix(sizes, self.n_reference)
         z = terms @ self.coefficients
         margin = _Z * np.sqrt((terms @ self.covariance * terms).sum(axis=1))
         bands = {"chance": ndtr(z), "low": ndtr(z - margin), "high": ndtr(z + margin)}
@@ -81,33 +81,33 @@ def find_size(
     replications: int,
     smallest: int,
 ) -> tuple[SizeFound | None, list[int]]:
-    """The size, if one is shown to reach the target, and the simulated sizes that say so.
+    """The size that reaches the target, or None, and the sizes that were simulated last.
 
     Each call of `simulate` must give the rate in new replications, independent of all others.
     """
-    rates = _doubling(simulate, target)
+    rates = _double_until_reached(simulate, target)
     if max(rates.values()) < target:
         return None, list(rates)
-    centre, spacing = _crossing(rates, target, smallest), _SPACING
-    for fits_left in reversed(range(_MOST_FITS)):
+    centre, spacing = _interpolate_size(rates, target, smallest), _SPACING
+    for fits_left in reversed(range(_MAX_FITS)):
         sizes = _sizes_around(centre, spacing, smallest)
         rates = {size: simulate(size) for size in sizes}
         curve = ProbitCurve.through(rates, replications, n_reference)
         within = curve.at(np.arange(sizes[0], sizes[-1] + 1))
-        size = _first(within, within["chance"] >= target)
+        size = _first_size_where(within, within["chance"] >= target)
         if size is None and sizes[-1] == LARGEST_FOCAL:
             break
-        if size is None or size == sizes[0] > smallest:  # The curve is not trusted beyond its data.
+        if size is None or size == sizes[0] > smallest:  # Recentre, and do not extrapolate.
             centre = size or sizes[-1]
-        elif curve.fit_pvalue < _POOR_FIT and fits_left:  # A shorter stretch is straighter.
+        elif curve.fit_pvalue < _POOR_FIT_PVALUE and fits_left:  # Refit on a narrower range.
             centre, spacing = size, spacing / 3
         else:
-            return SizeFound(size, _interval(curve, target, size, smallest), curve), sizes
+            return SizeFound(size, _fieller_interval(curve, target, size, smallest), curve), sizes
     return None, sizes
 
 
-def _doubling(simulate: Callable[[int], float], target: float) -> dict[int, float]:
-    size = _FIRST_TRIED
+def _double_until_reached(simulate: Callable[[int], float], target: float) -> dict[int, float]:
+    size = _FIRST_SIZE
     rates = {size: simulate(size)}
     while rates[size] < target and size < LARGEST_FOCAL:
         size = min(2 * size, LARGEST_FOCAL)
@@ -115,7 +115,7 @@ def _doubling(simulate: Callable[[int], float], target: float) -> dict[int, floa
     return rates
 
 
-def _crossing(rates: dict[int, float], target: float, smallest: int) -> float:
+def _interpolate_size(rates: dict[int, float], target: float, smallest: int) -> float:
     """A first guess, between the last size that fell short and the one that did not."""
     known = ({smallest: 0.0} | rates).items()
     sizes, chances = np.array(list(known)[-2:]).T
@@ -129,21 +129,21 @@ def _sizes_around(centre: float, spacing: Floats, smallest: int) -> list[int]:
     return [int(size) for size in np.maximum(sizes, sizes[0] + np.arange(len(sizes)))]
 
 
-def _interval(
+def _fieller_interval(
     curve: ProbitCurve, target: float, size: int, smallest: int
 ) -> tuple[int, int | None]:
-    """Fieller's: the sizes around `size` at which the chance may be the target."""
+    """The sizes around `size` at which the curve's 95% band contains the target."""
     band = curve.at(np.arange(smallest, LARGEST_FOCAL + 1))
     too_small = band.loc[(band["high"] < target) & (band["n_focal"] < size), "n_focal"]
     low = int(too_small.max()) + 1 if len(too_small) else smallest
-    return low, _first(band, (band["low"] >= target) & (band["n_focal"] >= size))
+    return low, _first_size_where(band, (band["low"] >= target) & (band["n_focal"] >= size))
 
 
-def _first(band: pd.DataFrame, holds: "pd.Series[Any]") -> int | None:
-    return int(band.loc[holds, "n_focal"].iloc[0]) if holds.any() else None
+def _first_size_where(band: pd.DataFrame, condition: "pd.Series[Any]") -> int | None:
+    return int(band.loc[condition, "n_focal"].iloc[0]) if condition.any() else None
 
 
-def _terms(sizes: ArrayLike, n_reference: int) -> Floats:
+def _design_matrix(sizes: ArrayLike, n_reference: int) -> Floats:
     n_focal = np.asarray(sizes, np.float64)
     root = np.sqrt(n_focal * n_reference / (n_focal + n_reference))
     return np.column_stack([np.ones_like(root), root])
@@ -250,11 +250,11 @@ def power_analysis(
         (96, (90, 102))
     """
     if (n_focal is None) == (power is None):
-        raise InputError("Give either n_focal (--n-focal) or the power to reach (--power).")
+        raise InputError("Give either `n_focal`, or the `power` to reach.")
     if criterion is not None and power is None:
         raise InputError(
-            "criterion says which chance power (--power) is. With n_focal every chance is given, "
-            "so leave criterion out."
+            "`criterion` says which chance `power` is. With `n_focal` every chance is given, "
+            "so leave `criterion` out."
         )
     criterion = "power" if criterion is None else criterion
     require_choice("criterion", criterion, ("power", "flag", "class_c"))
@@ -281,7 +281,7 @@ def power_analysis(
     if min(design.cells[0].sizes) < limits.PRIVATE_GROUP:
         raise InputError(
             f"A group of fewer than {limits.PRIVATE_GROUP} people is never analysed, so it has no "
-            "power. Give a larger n_reference or n_focal."
+            "power. Give a larger `n_reference` or `n_focal`."
         )
     tried: dict[int, pd.DataFrame] = {}
 
@@ -309,7 +309,7 @@ def power_analysis(
         power,
         n_reference=design.cells[0].sizes[0],
         replications=design.replications,
-        smallest=limits.PRIVATE_GROUP if criterion == "power" else FEWEST_FOR_A_CLASS,
+        smallest=limits.PRIVATE_GROUP if criterion == "power" else MIN_GROUP_SIZE,
     )
     if found is None:
         return PowerResult(curve(sizes), None, power, criterion, design)

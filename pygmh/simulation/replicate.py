@@ -1,6 +1,7 @@
 """One replication of a study: its responses, and their analysis.
 
-Whatever is said of each item is then indexed `[item, replication]`, as are the tables.
+A batch of replications is analysed in one pass, as one data set in which each replication is a
+matching block. Results are indexed `[item, replication]`.
 """
 
 from functools import cached_property
@@ -22,7 +23,9 @@ from pygmh.simulation.design import MEASURES, Design, true_sizes
 from pygmh.simulation.items import ItemBank
 
 
-class _Replications(DenseResponses):
+class _StackedResponses(DenseResponses):
+    """Replications one below another. Each has its own anchors and its own item tables."""
+
     def weighted_sum(self, weights: Integers) -> Integers:
         items, replications = weights.shape
         codes = self.codes.reshape(replications, -1, items)
@@ -39,10 +42,10 @@ class _Replications(DenseResponses):
         return np.bincount(item * wanted.shape[1] + block, minlength=wanted.size)
 
 
-def screening_of(codes: Codes, sizes: tuple[int, int]) -> Screening:
+def stack_replications(codes: Codes, sizes: tuple[int, int]) -> Screening:
     """`codes` is indexed `[replication, person, item]`, with the reference group first."""
     count, people, items = codes.shape
-    responses = _Replications(codes.reshape(-1, items), int(codes.max()))
+    responses = _StackedResponses(codes.reshape(-1, items), int(codes.max()))
     group = np.tile(np.repeat([0, 1], sizes), count)
     replication = np.repeat(np.arange(count), people)
     histogram = responses.histogram(group * count + replication, 2 * count)
@@ -135,7 +138,7 @@ class _Analysis:
         return np.asarray(pvalue < self._settings.alpha).reshape(self.severity.shape)
 
     def delta_differs_from(self, other: "_Analysis") -> Flags:
-        """By more than the standard errors allow. If they are right, that has the chance alpha."""
+        """A z test of two independent deltas. With correct standard errors its size is alpha."""
         with np.errstate(invalid="ignore"):  # Both deltas can be infinite.
             gap = np.abs(self.statistics["delta"] - other.statistics["delta"])
         error = np.hypot(self.statistics["delta_se"], other.statistics["delta_se"])
@@ -149,7 +152,7 @@ def events(design: Design, condition: int, numbers: range) -> list[Events]:
     measures = [MEASURES[outcome.measure] for outcome in design.outcomes]
     compares_samples = any(measure.event.endswith("_moves") for measure in measures)
     screenings = [
-        screening_of(np.array([each.sample() for each in replications]), cell.sizes)
+        stack_replications(np.array([each.sample() for each in replications]), cell.sizes)
         for _ in range(2 if compares_samples else 1)
     ]
     items = np.arange(1, design.length(cell) + 1)
@@ -170,12 +173,12 @@ def events(design: Design, condition: int, numbers: range) -> list[Events]:
         analyses = [_Analysis(each, anchors, design.settings(purification)) for each in screenings]
         for outcome, measure in zip(design.outcomes, measures, strict=True):
             if outcome.purification == purification:
-                happened = _happened(measure.event, outcome.statistic, analyses)
+                happened = _find_events(measure.event, outcome.statistic, analyses)
                 found[outcome] = Events(kinds[measure.items], happened)
     return [found[outcome] for outcome in design.outcomes]
 
 
-def _happened(event: str, statistic: str, analyses: list[_Analysis]) -> Flags:
+def _find_events(event: str, statistic: str, analyses: list[_Analysis]) -> Flags:
     first, last = analyses[0], analyses[-1]
     if event == "significant":
         return first.is_significant(statistic)

@@ -22,6 +22,8 @@ _DAMAGED = "The checkpoint is damaged. Choose a new folder to start again."
 
 
 class Progress(CheckpointV2):
+    """The running totals of a study, which are saved as its checkpoint."""
+
     @classmethod
     def at_start(cls, design: Design) -> "Progress":
         stored = design.model_dump(mode="json", exclude={"title", "layout", "published"})
@@ -35,7 +37,7 @@ class Progress(CheckpointV2):
             return cls.checked(content, source)
         old = CheckpointV1.checked(content, source)
         design = Design.checked({"version": 1} | old.design, source)
-        _require_whole(old, design)
+        _require_matching_shape(old, design)
         measures = [MEASURES[outcome.measure] for outcome in design.outcomes]
         kinds = [design.items_by_kind(cell) for cell in design.cells]
         if any(measure.items not in kinds[0] for measure in measures):
@@ -45,8 +47,8 @@ class Progress(CheckpointV2):
 
     def require_same(self, design: Design) -> None:
         stored = Design.checked(self.design, "The checkpoint's design")
-        before, now = _what_decides_the_rates(stored), _what_decides_the_rates(design)
-        if changed := [name for name in now if not _is_same(before[name], now[name])]:
+        before, now = _resolve_settings(stored), _resolve_settings(design)
+        if changed := [name for name in now if not _nearly_equal(before[name], now[name])]:
             cause = f"{', '.join(changed)} changed"
             if "analysis" in changed and stored.version != design.version:
                 cause += f"; it was begun with version = {stored.version}"
@@ -54,7 +56,7 @@ class Progress(CheckpointV2):
                 f"The checkpoint belongs to another design ({cause}). "
                 "Restore the design, or choose a new folder."
             )
-        _require_whole(self, design)
+        _require_matching_shape(self, design)
 
     def add(self, condition: int, replications: range, sums: Integers) -> None:
         total = (np.array(self.sums[condition]) + sums).tolist()
@@ -68,6 +70,7 @@ class Progress(CheckpointV2):
         It is that of a ratio of sums, since they may count different numbers of items.
         """
         done = np.repeat(self.done, len(design.outcomes)).astype(np.float64)
+        # Sums over replications, for e events among m counted items: Σe, Σe², Σm, Σm² and Σem.
         e, ee, m, mm, em = np.array(self.sums, np.float64).reshape(-1, 5).T
         rate, mean_e, mean_m = ratio(e, m), ratio(e, done), ratio(m, done)
         residual = (ee - e * mean_e) - 2 * rate * (em - e * mean_m) + rate**2 * (mm - m * mean_m)
@@ -77,7 +80,7 @@ class Progress(CheckpointV2):
         )
 
 
-def _require_whole(checkpoint: CheckpointV1 | CheckpointV2, design: Design) -> None:
+def _require_matching_shape(checkpoint: CheckpointV1 | CheckpointV2, design: Design) -> None:
     if (
         not len(checkpoint.done) == len(checkpoint.sums) == len(design.cells)
         or any(len(row) != len(design.outcomes) for row in checkpoint.sums)
@@ -86,17 +89,17 @@ def _require_whole(checkpoint: CheckpointV1 | CheckpointV2, design: Design) -> N
         raise InputError(_DAMAGED)
 
 
-def _what_decides_the_rates(design: Design) -> dict[str, Any]:
-    """The design's meaning, whatever its version, and whether or not it spells defaults out."""
+def _resolve_settings(design: Design) -> dict[str, Any]:
+    """The settings that affect the rates, with the defaults of the design's version applied."""
     keys = {"replications", "seed", "alpha", "test", "dif_items", "anchor", "shapes"}
     meaning = design.model_dump(mode="json", include=keys)
     return meaning | {"conditions": design.cells, "analysis": design.outcomes}
 
 
-def _is_same(stored: Any, current: Any) -> bool:
+def _nearly_equal(stored: Any, current: Any) -> bool:
     if isinstance(stored, dict) and isinstance(current, dict):
         return stored.keys() == current.keys() and all(
-            _is_same(stored[key], current[key]) for key in stored
+            _nearly_equal(stored[key], current[key]) for key in stored
         )
     if isinstance(stored, float) and isinstance(current, float):
         # Coefficients solved from moments differ in their last digits between SciPy's versions.
@@ -108,7 +111,7 @@ Batch: TypeAlias = tuple[int, range]
 Tallies: TypeAlias = Generator[tuple[int, range, Integers], None, None]
 
 _RESPONSES_IN_A_BATCH = 2_000_000
-_MOST_IN_A_BATCH = 250
+_MAX_BATCH_SIZE = 250
 
 
 def run_study(
@@ -156,11 +159,11 @@ def run_study(
     check_options(workers, scheduler, batch_size)
     progress = progress or Progress.at_start(design)
     progress.require_same(design)
-    batches = _batches(design, list(progress.done), batch_size)
+    batches = _split_into_batches(design, list(progress.done), batch_size)
     tallies = (
-        in_workers(_labelled_tally, ((design, x, __version__) for x in batches), workers)
+        in_workers(_run_batch, ((design, x, __version__) for x in batches), workers)
         if scheduler is None
-        else _on_cluster(design, batches, scheduler)
+        else _run_on_cluster(design, batches, scheduler)
     )
     with closing(tallies):
         for condition, replications, sums in tallies:
@@ -174,30 +177,30 @@ def check_options(
 ) -> None:
     if workers is not None and scheduler is not None:
         raise InputError(
-            "workers counts local processes, and a scheduler has its own. Give one of them."
+            "`workers` counts local processes, and a `scheduler` has its own. Give one of them."
         )
     for name, value in (("workers", workers), ("batch_size", batch_size)):
         if value is not None and not 1 <= value <= 1024:
             raise InputError(f"{name} must be from 1 to 1,024, not {value}.")
     if scheduler is not None and not scheduler.strip():  # Dask would start a cluster of its own.
-        raise InputError("scheduler is empty. Give its address, or leave it out.")
+        raise InputError("`scheduler` is empty. Give its address, or leave it out.")
 
 
-def _batches(design: Design, done: list[int], batch_size: int | None) -> Iterator[Batch]:
+def _split_into_batches(design: Design, done: list[int], batch_size: int | None) -> Iterator[Batch]:
     for condition, cell in enumerate(design.cells):
-        fitting = _RESPONSES_IN_A_BATCH // (sum(cell.sizes) * design.length(cell))
-        step = batch_size or min(max(fitting, 1), _MOST_IN_A_BATCH)
+        batch_capacity = _RESPONSES_IN_A_BATCH // (sum(cell.sizes) * design.length(cell))
+        step = batch_size or min(max(batch_capacity, 1), _MAX_BATCH_SIZE)
         for start in range(done[condition], design.replications, step):
             yield condition, range(start, min(start + step, design.replications))
 
 
-def _labelled_tally(design: Design, batch: Batch, version: str) -> tuple[int, range, Integers]:
+def _run_batch(design: Design, batch: Batch, version: str) -> tuple[int, range, Integers]:
     if version != __version__:
         raise InputError(f"A worker has pygmh {__version__}, not {version}. Install the same one.")
     return *batch, tally(design, *batch)
 
 
-def _on_cluster(design: Design, batches: Iterator[Batch], scheduler: str) -> Tallies:
+def _run_on_cluster(design: Design, batches: Iterator[Batch], scheduler: str) -> Tallies:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -211,13 +214,11 @@ def _on_cluster(design: Design, batches: Iterator[Batch], scheduler: str) -> Tal
     with client:
         # A bounded window keeps memory flat. The scheduler reruns what a lost worker held.
         window: deque[Any] = deque()
-        most = 4 * max(sum(client.nthreads().values()), 8)
+        window_size = 4 * max(sum(client.nthreads().values()), 8)
         try:
             for batch in batches:
-                window.append(
-                    client.submit(_labelled_tally, design, batch, __version__, pure=False)
-                )
-                if len(window) >= most:
+                window.append(client.submit(_run_batch, design, batch, __version__, pure=False))
+                if len(window) >= window_size:
                     yield window.popleft().result()
             while window:
                 yield window.popleft().result()

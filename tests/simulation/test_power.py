@@ -108,7 +108,7 @@ def test_a_group_that_is_never_analysed_is_refused():
 
 def test_a_criterion_needs_a_power(cli):
     options = "--n-reference 100 --n-focal 100 --shift 1 --criterion flag"
-    assert "leave criterion out" in cli("power", 4, *options.split(), status=2).stderr
+    assert "leave --criterion out" in cli("power", 4, *options.split(), status=2).stderr
 
 
 @pytest.mark.slow

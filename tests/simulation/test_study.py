@@ -203,7 +203,7 @@ def struck_in_the_second_cell(design, condition, replications):
     return tally(design, condition, replications)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-runner.tally, runner._MOST_IN_A_BATCH = struck_in_the_second_cell, 12
+runner.tally, runner._MAX_BATCH_SIZE = struck_in_the_second_cell, 12
 # After Ctrl-C the last save must do it. Nothing is saved after a kill.
 simulation._SECONDS_BETWEEN_CHECKPOINTS = 1000 if blow == signal.SIGINT else -1
 runpy.run_module("pygmh", run_name="__main__")

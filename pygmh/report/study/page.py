@@ -31,7 +31,7 @@ def averages(rows: pd.DataFrame, factor: str) -> pd.DataFrame:
     )
 
 
-def span(rows: pd.DataFrame, factor: str) -> tuple[float, float]:
+def range_of_averages(rows: pd.DataFrame, factor: str) -> tuple[float, float]:
     """The gap between the factor's highest and lowest averages, and its standard error."""
     ordered = averages(rows, factor).sort_values("rate")
     if ordered.empty:
@@ -102,7 +102,7 @@ def setting_name(factor: str, level: Any) -> str:
     return name if factor == "measure" else f"{factor_name(factor)} {name}"
 
 
-def what_happened(measure: str) -> str:
+def describe_event(measure: str) -> str:
     """The start of a sentence that ends with the rate."""
     return f"{_ITEMS[MEASURES[measure].items]} {_EVENTS[MEASURES[measure].event]}"
 
@@ -116,9 +116,9 @@ _CLEAR_DIFFERENCE = 3
 
 
 def conclusion(design: Design, rates: pd.DataFrame) -> list[str]:
-    rows = with_all_levels(design, rates).assign(is_null=_is_null(design))
+    rows = with_all_levels(design, rates).assign(is_null=_is_type_1_error(design))
     paragraphs = [
-        " ".join(_findings(design, str(measure), bool(is_null), alike))
+        " ".join(_describe_rates(design, str(measure), bool(is_null), alike))
         for (measure, is_null), alike in rows[rows["rate"].notna()].groupby(
             ["measure", "is_null"], sort=False
         )
@@ -142,10 +142,10 @@ def conclusion(design: Design, rates: pd.DataFrame) -> list[str]:
 def meets_bradley(design: Design, rates: pd.DataFrame) -> "pd.Series[Any]":
     """Whether each Type I error rate is between half and 1.5 times alpha. Other rates get NA."""
     within = (rates["rate"] / design.alpha).round(9).between(0.5, 1.5).astype("boolean")
-    return within.where(rates["rate"].notna() & pd.Series(_is_null(design)))
+    return within.where(rates["rate"].notna() & pd.Series(_is_type_1_error(design)))
 
 
-def _is_null(design: Design) -> list[bool]:
+def _is_type_1_error(design: Design) -> list[bool]:
     """For each row, whether it is the rate of significant tests among items with no DIF."""
     measures = [MEASURES[outcome.measure] for outcome in design.outcomes]
     return [
@@ -155,9 +155,11 @@ def _is_null(design: Design) -> list[bool]:
     ]
 
 
-def _findings(design: Design, measure: str, is_null: bool, rows: pd.DataFrame) -> Iterator[str]:
+def _describe_rates(
+    design: Design, measure: str, is_null: bool, rows: pd.DataFrame
+) -> Iterator[str]:
     """The rate on the whole, for each way to analyse, and by the condition that moves it most."""
-    subject = what_happened("type_1_error" if is_null else measure)
+    subject = describe_event("type_1_error" if is_null else measure)
     if measure == "rejection" and not is_null:
         subject = "In the cells with DIF, the studied items had a significant test"
     rate = rows["rate"]
@@ -171,17 +173,18 @@ def _findings(design: Design, measure: str, is_null: bool, rows: pd.DataFrame) -
     varied = [name for name in design.factors if rows[name].nunique() > 1]
     for method in ("purification", "statistic"):
         if method in varied:
-            yield f"By {method}, the average was {_averages(rows, method)}."
-    spans = {name: span(rows, name) for name in varied if name in design.conditions}
+            yield f"By {method}, the average was {_list_averages(rows, method)}."
+    spans = {name: range_of_averages(rows, name) for name in varied if name in design.conditions}
     clear = {name: gap for name, (gap, error) in spans.items() if gap > _CLEAR_DIFFERENCE * error}
     if clear:
         most = max(clear, key=lambda name: clear[name])
-        yield f"Of the conditions, the {factor_name(most)} mattered most: {_averages(rows, most)}."
+        means = _list_averages(rows, most)
+        yield f"Of the conditions, the {factor_name(most)} mattered most: {means}."
     elif spans:
         yield "No condition moved the average by clearly more than Monte Carlo error."
 
 
-def _averages(rows: pd.DataFrame, factor: str) -> str:
+def _list_averages(rows: pd.DataFrame, factor: str) -> str:
     means = averages(rows, factor)["rate"]
     return text.listing(
         [f"{mean:.1%} for {level_name(factor, level)}" for level, mean in means.items()]
@@ -194,9 +197,9 @@ _CHARACTERS_ACROSS_PAPER = 120
 
 
 def study_text(design: Design, rates: pd.DataFrame) -> str:
-    parts = [_paragraph(f"{design.title}. {_method(design, rates)}")]
+    parts = [_paragraph(f"{design.title}. {_describe_method(design, rates)}")]
     for caption, cells, labels in _tables(design, rates):
-        parts.append(f"{_paragraph(caption)}\n{_within_width(cells, labels)}")
+        parts.append(f"{_paragraph(caption)}\n{_text_table(cells, labels)}")
     return "\n\n".join([*parts, *map(_paragraph, conclusion(design, rates))])
 
 
@@ -208,11 +211,11 @@ def study_page(design: Design, rates: pd.DataFrame) -> str:
         "study.html",
         title=design.title,
         lead="",
-        paragraphs=[_method(design, rates)],
+        paragraphs=[_describe_method(design, rates)],
         plot=plot_study(design, rates),
         plot_name="A summary of the rates in the tables below.",
         tables=[
-            (caption, _parts(cells, labels, _CHARACTERS_ACROSS_PAPER))
+            (caption, _split_columns(cells, labels, _CHARACTERS_ACROSS_PAPER))
             for caption, cells, labels in _tables(design, rates)
         ],
         conclusion=conclusion(design, rates),
@@ -223,7 +226,7 @@ def _paragraph(words: str) -> str:
     return textwrap.fill(text.printable(words), text.WIDTH)
 
 
-def _method(design: Design, rates: pd.DataFrame) -> str:
+def _describe_method(design: Design, rates: pd.DataFrame) -> str:
     sentences = [
         f"{text.counted(len(design.cells), 'cell')} of "
         f"{text.counted(design.replications, 'replication')}, seed {design.seed}."
@@ -247,10 +250,10 @@ def _method(design: Design, rates: pd.DataFrame) -> str:
 
 def _tables(design: Design, rates: pd.DataFrame) -> Iterator[tuple[str, Cells, int]]:
     """Each table's caption, its columns, and how many of those are labels."""
-    apart, across = list(design.layout.tables), list(design.layout.columns)
-    if not apart + across and "measure" in design.factors:
+    separate, across = list(design.layout.tables), list(design.layout.columns)
+    if not separate + across and "measure" in design.factors:
         across = ["measure"]
-    down = [name for name in design.factors if name not in apart + across]
+    down = [name for name in design.factors if name not in separate + across]
     entries = [
         (text.number(rate, 3) or "n/a")
         + ("*" if robust is False else " ")
@@ -261,7 +264,9 @@ def _tables(design: Design, rates: pd.DataFrame) -> Iterator[tuple[str, Cells, i
     ]
     tables: dict[tuple[str, ...], dict[tuple[str, ...], dict[tuple[str, ...], str]]] = {}
     for row, entry in zip(rates.to_dict("records"), entries, strict=True):
-        table, line, column = (tuple(str(row[n]) for n in names) for names in (apart, down, across))
+        table, line, column = (
+            tuple(str(row[n]) for n in names) for names in (separate, down, across)
+        )
         tables.setdefault(table, {}).setdefault(line, {})[column] = entry
     for table, lines in tables.items():
         cells = {
@@ -289,11 +294,13 @@ def _caption(design: Design, table: tuple[str, ...], across: list[str]) -> str:
     return f"{name}: {', '.join(words)}" if name else capitalized(", ".join(words))
 
 
-def _within_width(cells: Cells, labels: int) -> str:
-    return "\n\n".join(text.columns(part, labels) for part in _parts(cells, labels, text.WIDTH))
+def _text_table(cells: Cells, labels: int) -> str:
+    return "\n\n".join(
+        text.columns(part, labels) for part in _split_columns(cells, labels, text.WIDTH)
+    )
 
 
-def _parts(cells: Cells, labels: int, room: int) -> list[Cells]:
+def _split_columns(cells: Cells, labels: int, room: int) -> list[Cells]:
     """A table that is too wide is printed in parts, each with the label columns."""
     names = list(cells)
 

@@ -18,8 +18,8 @@ from pygmh.report.study.page import (
     capitalized,
     factor_name,
     level_name,
+    range_of_averages,
     setting_name,
-    span,
     with_all_levels,
 )
 from pygmh.simulation.design import Design
@@ -38,16 +38,16 @@ def plot_study(design: Design, rates: pd.DataFrame) -> Figure:
     """Simulated against printed rates, or else against the condition that moves them most."""
     rows = with_all_levels(design, rates).assign(published=rates["published"])
     has_printed = bool(rows["published"].notna().any())
-    apart = design.layout.tables[0] if has_printed and design.layout.tables else "measure"
+    separate = design.layout.tables[0] if has_printed and design.layout.tables else "measure"
     methods = [name for name in design.factors if name in ("purification", "statistic")]
     series = max(methods, key=lambda name: len(design.levels(name)), default="purification")
-    panels = list(rows.groupby(apart, sort=False))
+    panels = list(rows.groupby(separate, sort=False))
     across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = -(-len(panels) // across)
     plot = new_plot(max(3.4 * across, 8), 3.2 * down + 0.6)
     for number, (level, panel) in enumerate(panels, start=1):
         axes = plot.add_subplot(down, across, number)
-        axes.set_title(printable(capitalized(setting_name(apart, level))), fontsize=10)
+        axes.set_title(printable(capitalized(setting_name(separate, level))), fontsize=10)
         if has_printed:
             _against_printed(axes, panel, series)
         else:
@@ -75,7 +75,7 @@ def _against_printed(axes: Axes, rows: pd.DataFrame, series: str) -> None:
 
 def _against_a_condition(axes: Axes, rows: pd.DataFrame, series: str, design: Design) -> None:
     conditions = [name for name in design.factors if name in design.conditions]
-    factor = max(conditions, key=lambda name: span(rows, name)[0], default="measure")
+    factor = max(conditions, key=lambda name: range_of_averages(rows, name)[0], default="measure")
     levels, count = pd.Index(rows[factor].unique()), rows[series].nunique()
     for number, (points, style) in enumerate(_series(rows, series)):
         means = averages(points, factor)
