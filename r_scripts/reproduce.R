@@ -6,7 +6,8 @@
 # results.csv and omnibus.csv, and exits with 1 if they differ. This file is the same for every
 # run: names and labels are only ever read as data. Of the purification rules it replays the median.
 #
-# A table is an array [group, score, stratum]. Group 1 is the reference group.
+# A table is an array [group, score, stratum], with each stratum's block as an attribute. Group 1 is
+# the reference group.
 
 # Q = G' W^- G, its df and p. `score_rows` gives C_h from a stratum's column totals.
 generalized <- function(counts, score_rows) {
@@ -81,9 +82,8 @@ item_results <- function(counts, totals) {
   counts <- counts[, observed, , drop = FALSE]
   row <- data.frame(
     categories = length(scores), n_reference = sum(totals[1, ]), n_focal = sum(totals[2, ]),
-    n_matched = sum(counts), statistic = NA, df = 0, pvalue = NA, q_general = NA, df_general = 0,
-    p_general = NA, q_logrank = NA, p_logrank = NA, odds_ratio = NA, delta = NA, delta_se = NA,
-    smd = NA, smd_se = NA, effect_size = NA,
+    n_matched = sum(counts), statistic = NA, df = 0, pvalue = NA, p_uncorrected = NA, odds_ratio = NA,
+    delta = NA, delta_se = NA, smd = NA, smd_se = NA, effect_size = NA, range = max(scores, 0) - c(scores, 0)[1],
     effect_size_se = NA, matched_reference = sum(counts[1, , ]), matched_focal = sum(counts[2, , ])
   )
   if (length(scores) < 2 || sum(counts) == 0) {
@@ -97,12 +97,10 @@ item_results <- function(counts, totals) {
   harmonic <- sizes[1, ] * sizes[2, ] / colSums(sizes)
   if (sum(variances) > 0) {
     correction <- if (length(scores) == 2) diff(scores) / 2 else 0
-    deviation <- max(abs(sum(harmonic * (means[2, ] - means[1, ]))) - correction, 0)
+    deviation <- pmax(abs(sum(harmonic * (means[2, ] - means[1, ]))) - c(correction, 0), 0)
     Q <- deviation^2 / sum(harmonic * variances)
-    row[c("statistic", "df", "pvalue")] <- c(Q, 1, pchisq(Q, 1, lower.tail = FALSE))
+    row[c("statistic", "df", "pvalue", "p_uncorrected")] <- c(Q[1], 1, pchisq(Q, 1, lower.tail = FALSE))
   }
-  row[c("q_general", "df_general", "p_general")] <- generalized(counts, every_level)
-  row[c("q_logrank", "p_logrank")] <- generalized(counts, logrank_scores)[c(1, 3)]
   odds <- odds_ratio(counts)
   row[c("odds_ratio", "delta")] <- c(odds$psi, -2.35 * log(odds$psi))
   row$delta_se <- 2.35 * sqrt(odds$variance)
@@ -114,13 +112,14 @@ item_results <- function(counts, totals) {
   row
 }
 
-working_columns <- c("effect_size_se", "matched_reference", "matched_focal", "by_delta")
+working_columns <- c("effect_size_se", "matched_reference", "matched_focal", "by_delta", "p_uncorrected", "range")
 
 # A rule that a run does not state is the one from before it could be stated.
 with_defaults <- function(rules) {
   unstated <- list(
     min_focal_size = rules$min_group_size, min_total_size = 0, privacy_floor = 0, lowest = 0, step = 1,
-    median = 0, outside = "", withheld = "", weighted = 0, no_mean_reference = "", no_mean_focal = ""
+    median = 0, outside = "", withheld = "", weighted = 0, no_mean_reference = "", no_mean_focal = "",
+    statistics = "association", class_rule = "", polytomous_class_rule = ""
   )
   modifyList(unstated, as.list(rules))
 }
@@ -132,31 +131,157 @@ has_class <- function(rows, rules) {
     rows$matched_focal >= rules$min_focal_size & rows$n_matched >= rules$min_total_size
 }
 
+# An item's class rule, with its effect and standard error on that rule's measure.
+measured <- function(row, rules) {
+  rule <- list(measure = "delta", b = rules$delta_b, c = rules$delta_c, at_threshold = "higher", c_test = "one_sided")
+  if (!row$by_delta) {
+    rule <- list(measure = "effect_size", b = rules$effect_b, c = rules$effect_c, at_threshold = "lower", c_test = "none")
+  }
+  rule[c("test", "counts_unmatched")] <- list("corrected", FALSE)
+  stated <- if (row$by_delta) rules[["class_rule"]] else rules$polytomous_class_rule
+  for (pair in strsplit(strsplit(stated, " ")[[1]], "=")) rule[[pair[1]]] <- type.convert(pair[2], as.is = TRUE)
+  measure <- sub("_over_range", "", rule$measure)
+  factor <- if (measure == rule$measure) 1 else 1 / row$range
+  if (as.logical(rule$counts_unmatched)) factor <- factor * row$matched_focal / row$n_focal
+  rule[c("effect", "error")] <- list(factor * row[[measure]], factor * row[[paste0(measure, "_se")]])
+  if (isTRUE(rule$effect > 0)) {
+    rule[c("b", "c")] <- list(c(rule$b_for_focal, rule[["b"]])[1], c(rule$c_for_focal, rule[["c"]])[1])
+  }
+  rule$reaches <- if (rule$at_threshold == "higher") `>=` else `>`
+  rule
+}
+
 dif_class <- function(row, rules) {
   if (!has_class(row, rules)) {
     return("")
   }
-  if (row$by_delta) {
-    effect <- row$delta
-    z <- if (is.finite(effect)) (abs(effect) - rules$delta_b) / row$delta_se else Inf
-    small <- abs(effect) < rules$delta_b
-    large <- abs(effect) >= rules$delta_c && z > round(qnorm(1 - rules$alpha), 3)
-  } else {
-    effect <- row$effect_size
-    small <- abs(effect) <= rules$effect_b
-    large <- abs(effect) > rules$effect_c
-  }
-  letter <- if (row$pvalue >= rules$alpha || small) "A" else if (large) "C" else "B"
-  sign <- if (letter == "A") "" else if (effect > 0) "+" else "-"
+  rule <- measured(row, rules)
+  size <- abs(rule$effect)
+  pvalue <- switch(rule$test, corrected = row$pvalue, uncorrected = row$p_uncorrected, none = 0)
+  critical <- round(qnorm(1 - rules$alpha / (1 + (rule$c_test == "two_sided"))), 3)
+  sure <- rule$c_test == "none" || is.infinite(size) || isTRUE((size - rule[["b"]]) / rule$error > critical)
+  small <- pvalue >= rules$alpha || !rule$reaches(size, rule[["b"]])
+  letter <- if (small) "A" else if (sure && rule$reaches(size, rule[["c"]])) "C" else "B"
+  sign <- if (letter == "A") "" else if (rule$effect > 0) "+" else "-"
   paste0(strrep(letter, 2 - row$by_delta), sign)
 }
 
 is_inconclusive <- function(rows, rules) {
   z <- round(qnorm(1 - rules$alpha / 2), 3)
-  falls_short <- abs(rows$delta) + z * rows$delta_se < rules$delta_c
-  reaches <- abs(rows$effect_size) + z * rows$effect_size_se > rules$effect_c
-  rows$dif_class == "A" & !(falls_short %in% TRUE) | rows$dif_class == "AA" & reaches %in% TRUE
+  rows$dif_class %in% c("A", "AA") & vapply(seq_len(nrow(rows)), function(i) {
+    rule <- measured(rows[i, ], rules)
+    !isFALSE(rule$reaches(abs(rule$effect) + z * rule$error, rule[["c"]]))
+  }, NA)
 }
+
+# The further statistics ---------------------------------------------------------------------------
+
+# Turns a function of one item's table, totals and row into one of all the items.
+each_item <- function(twin) {
+  function(tables, totals, rows, rules) {
+    do.call(rbind, lapply(seq_along(tables), function(i) data.frame(twin(tables[[i]], totals[[i]], rows[i, ], rules))))
+  }
+}
+
+association <- function(counts, totals, row, rules) {
+  counts <- counts[, colSums(totals) > 0, , drop = FALSE]
+  test <- function(scores) if (row$categories > 1 && sum(counts) > 0) generalized(counts, scores) else c(NA, 0, NA)
+  setNames(as.list(c(test(every_level), test(logrank_scores)[-2])), c("q_general", "df_general", "p_general", "q_logrank", "p_logrank"))
+}
+
+crossing <- function(counts, totals, row, rules) {
+  found <- list(q_crossing = NA, p_crossing = NA, delta_low = NA, delta_high = NA, effect_low = NA, effect_high = NA)
+  if (row$df == 0) {
+    return(found)
+  }
+  y <- seq_len(dim(counts)[2])
+  terms <- apply(counts, 3, function(n) {
+    N <- sum(n)
+    spread <- N * sum(colSums(n) * y^2) - sum(colSums(n) * y)^2
+    c(N = N, g = sum(n[2, ] * y) - sum(n[2, ]) * sum(colSums(n) * y) / N, v = prod(rowSums(n)) * spread / (N^2 * (N - 1)))
+  })
+  block <- if (is.null(attr(counts, "block"))) rep(1, ncol(terms)) else attr(counts, "block")
+  u <- ave(terms["N", ], block, FUN = function(N) (cumsum(N) - N / 2) / sum(N))
+  u <- u - weighted.mean(u, terms["v", ])
+  u[abs(u) <= 1e-12] <- 0
+  if (sum(u^2 * terms["v", ]) == 0) {
+    return(found)
+  }
+  found$q_crossing <- sum(u * terms["g", ])^2 / sum(u^2 * terms["v", ])
+  found$p_crossing <- pchisq(found$q_crossing, 1, lower.tail = FALSE)
+  halves <- lapply(list(u < 0, u >= 0), function(strata) counts[, , strata, drop = FALSE])
+  if (min(sapply(halves, rowSums)) >= rules$privacy_floor) {
+    found[3:6] <- unlist(do.call(rbind, lapply(halves, item_results, totals))[c("delta", "effect_size")])
+  }
+  found
+}
+
+shape <- function(counts, totals, row, rules) {
+  if (row$categories < 3 || sum(counts) == 0) {
+    return(list(q_shape = NA, p_shape = NA, share_gap = NA))
+  }
+  differences <- apply(counts, 3, function(n) sum(n[2, ]) * (n[2, ] / sum(n[2, ]) - n[1, ] / sum(n[1, ])))
+  q <- if (row$df_general > 1) max(row$q_general - row$statistic, 0) else NA
+  p <- pchisq(q, max(row$df_general - 1, 1), lower.tail = FALSE)
+  list(q_shape = q, p_shape = p, share_gap = max(abs(rowSums(differences))) / sum(counts[2, , ]))
+}
+
+pattern <- function(counts, totals, row, rules) {
+  apart <- switch(row$dif_class,
+    A = abs(row$delta_high - row$delta_low) >= rules$delta_c,
+    AA = abs(row$effect_high - row$effect_low) > rules$effect_c,
+    FALSE
+  )
+  has_shape <- row$dif_class == "AA" && row$p_shape < 0.01 && row$share_gap >= 0.1
+  list(pattern = if (isTRUE(apart && row$p_crossing < 0.01)) "crossing" else if (isTRUE(has_shape)) "shape" else "")
+}
+
+small_samples <- function(tables, totals, rows, rules) {
+  chance_flag <- vapply(seq_len(nrow(rows)), function(i) {
+    rule <- measured(rows[i, ], rules)
+    z <- if (rule$test == "none") 0 else round(qnorm(1 - rules$alpha / 2), 3)
+    if (nzchar(rows$dif_class[i])) 2 * pnorm(-max(z, rule[["b"]] / rule$error)) else NA_real_
+  }, 0)
+  found <- data.frame(delta_bayes = NA, chance_large = NA, chance_flag)
+  used <- which(rows$categories == 2 & nzchar(rows$dif_class) & rows$delta_se > 0)
+  if (length(used) < 10) {
+    return(found)
+  }
+  delta <- rows$delta[used]
+  by_tau <- sapply(seq(0, 5, length.out = 201), function(tau) {
+    w <- 1 / (tau^2 + rows$delta_se[used]^2)
+    m <- weighted.mean(delta, w)
+    mean <- m + tau^2 * w * (delta - m)
+    sd <- sqrt(tau^2 * w * rows$delta_se[used]^2 + (1 - tau^2 * w)^2 / sum(w))
+    large <- pnorm(-rules$delta_c, mean, sd) + pnorm(-rules$delta_c, -mean, sd)
+    c(sum(dnorm(delta, m, sqrt(1 / w), log = TRUE)) - log(sum(w)) / 2, mean, large)
+  })
+  weight <- exp(by_tau[1, ] - max(by_tau[1, ]))
+  found[used, 1:2] <- matrix(by_tau[-1, ] %*% weight / sum(weight), ncol = 2)
+  found
+}
+
+# Under the names that pygmh gives them, in the order in which they are worked.
+TWINS <- list(
+  association = each_item(association),
+  crossing = each_item(crossing),
+  shape = each_item(shape),
+  pattern = each_item(pattern),
+  small_samples = small_samples
+)
+
+with_further <- function(rows, tables, totals, rules) {
+  hidden <- pmin(rows$matched_reference, rows$matched_focal) < rules$privacy_floor
+  for (name in intersect(names(TWINS), strsplit(rules$statistics, " ")[[1]])) {
+    added <- TWINS[[name]](tables, totals, rows, rules)
+    is_number <- !vapply(added, is.character, NA)
+    added[is_number] <- without_statistics(added[is_number], hidden)
+    rows <- cbind(rows, added)
+  }
+  rows
+}
+
+# Purification and whole runs ----------------------------------------------------------------------
 
 # Which items are anchors under the median rule, from the rows of the first pass.
 median_anchors <- function(rows, rules) {
@@ -174,7 +299,7 @@ median_anchors <- function(rows, rules) {
 }
 
 without_statistics <- function(rows, hidden) {
-  figures <- grep("^(categories$|by_delta$|n_|matched_)", names(rows), invert = TRUE, value = TRUE)
+  figures <- grep("^(categories$|by_delta$|range$|n_|matched_)", names(rows), invert = TRUE, value = TRUE)
   for (column in figures) rows[hidden, column] <- if (startsWith(column, "df")) 0 else NA
   rows
 }
@@ -191,7 +316,10 @@ goes_by_delta <- function(totals, rules) {
 }
 
 pass_rows <- function(tables, totals, rules) {
-  cbind(do.call(rbind, Map(item_results, tables, totals)), by_delta = goes_by_delta(totals, rules))
+  rows <- cbind(do.call(rbind, Map(item_results, tables, totals)), by_delta = goes_by_delta(totals, rules))
+  # The tables count codes from 0 up, and a code stands for the score lowest + step * code.
+  rows[c("smd", "smd_se", "range")] <- rules$step * rows[c("smd", "smd_se", "range")]
+  rows
 }
 
 # The rows of a pass as they may be shown, with their classes.
@@ -205,7 +333,8 @@ classed_rows <- function(rows, rules) {
 
 # The results of one pass, from lists with each item's table and totals.
 comparison_results <- function(tables, totals, rules) {
-  rows <- classed_rows(pass_rows(tables, totals, rules), with_defaults(rules))
+  rules <- with_defaults(rules)
+  rows <- with_further(classed_rows(pass_rows(tables, totals, rules), rules), tables, totals, rules)
   rows[!names(rows) %in% working_columns]
 }
 
@@ -217,8 +346,7 @@ purified_results <- function(of_pass, rules) {
   rows$anchor <- if (rules$median == 1) median_anchors(first, rules) else NA
   rows[c("delta_unpurified", "class_unpurified")] <- classed_rows(first, rules)[c("delta", "dif_class")]
   rows$inconclusive <- is_inconclusive(rows, rules)
-  # The tables count codes from 0 up, and a code stands for the score lowest + step * code.
-  rows[c("smd", "smd_se")] <- rules$step * rows[c("smd", "smd_se")]
+  rows <- with_further(rows, of_pass(rules$passes), totals, rules)
   mean_score <- function(n) {
     if (sum(n) < rules$privacy_floor) NA_real_ else rules$lowest + rules$step * weighted.mean(seq_along(n) - 1, n)
   }
@@ -246,9 +374,12 @@ read_tables <- function(folder) {
   function(analysis, comparison, pass) {
     rows <- stored[places[[paste(analysis, comparison, pass)]], ]
     groups <- max(rows$group, 0) + 1
-    lapply(split(rows[grep("^n[0-9]+$", names(rows))], rows$item), function(cells) {
+    lapply(split(rows, rows$item), function(of_item) {
+      cells <- of_item[grep("^n[0-9]+$", names(rows))]
       counts <- aperm(array(as.matrix(cells) + 0, c(groups, nrow(cells) / groups, ncol(cells))), c(1, 3, 2))
-      if (pass == 0) matrix(counts, groups) else counts[, , colSums(counts, dims = 2) > 0, drop = FALSE]
+      filled <- colSums(counts, dims = 2) > 0
+      block <- of_item$block[of_item$group == 0][filled]
+      if (pass == 0) matrix(counts, groups) else structure(counts[, , filled, drop = FALSE], block = block)
     })
   }
 }
@@ -286,7 +417,9 @@ count_differences <- function(computed, file) {
 reproduce <- function(folder, output = NA) {
   tables <- read_tables(folder)
   comparisons <- read.csv(file.path(folder, "comparisons.csv"), colClasses = "character")
-  numeric <- !names(comparisons) %in% c("outside", "withheld", "declared", "no_mean_reference", "no_mean_focal")
+  numeric <- !names(comparisons) %in% c(
+    "outside", "withheld", "declared", "no_mean_reference", "no_mean_focal", "statistics", "class_rule", "polytomous_class_rule"
+  )
   comparisons[numeric] <- lapply(comparisons[numeric], as.numeric)
   all_rules <- lapply(seq_len(nrow(comparisons)), function(k) with_defaults(comparisons[k, ]))
   results <- do.call(rbind, lapply(all_rules, function(rules) {

@@ -50,8 +50,20 @@ def _scrypt(text: str, salt: str) -> str:
 Texts = tuple[str, ...]
 
 
+class RecordedRule(Schema):
+    measure: Literal["delta", "smd", "effect_size", "smd_over_range"]
+    b: float
+    c: float
+    b_for_focal: float | None
+    c_for_focal: float | None
+    at_threshold: Literal["higher", "lower"]
+    test: Literal["corrected", "uncorrected", "none"]
+    c_test: Literal["one_sided", "two_sided", "none"]
+    counts_unmatched: bool
+
+
 class RecordedSettings(Schema):
-    preset: Literal["naep"] | None = None
+    preset: Literal["naep", "difr", "jmetrik"] | None = None
     purification: Literal["none", "two-stage", "iterative", "stepwise", "median"] = "stepwise"
     purify_on: Literal["significance", "class_c"] = "significance"
     missing: Literal["separate", "zero", "prorate", "bank", "timed"] = "separate"
@@ -74,6 +86,12 @@ class RecordedSettings(Schema):
     recode: dict[str, dict[str, float | None]] | None = None
     reverse: Texts | None = None
     as_is: Texts | None = None
+    class_rule: RecordedRule | None = None
+    polytomous_class_rule: RecordedRule | None = None
+    """Where one is absent, the rule is that of ETS or NAEP, with the thresholds above."""
+    field_test_matching: Literal["with_item", "operational"] = "with_item"
+    review: Literal["B", "C"] = "B"
+    wording: Literal["test", "questionnaire"] = "test"
 
 
 class RecordedSource(Schema):
@@ -147,6 +165,8 @@ class RecordedComparison(Schema):
     """If not, only the first and the last pass have stored tables."""
     withheld_means: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
     """For each group, the numbers of the items whose mean is withheld for privacy."""
+    group_sizes: tuple[int, int] | None = None
+    """The people of each group who have a score. Version 3 has it."""
 
 
 class RecordedAnalysis(Schema):
@@ -172,6 +192,8 @@ class RecordedAnalysis(Schema):
     set_aside: dict[str, int] = Field(default_factory=dict)
     """The file's rows that were not read as people or responses, by reason. Version 3 has it."""
     items: list[str] = Field(min_length=1)
+    statistics: Texts = ("association",)
+    """Those that were computed beside the class. So a new column needs no new version."""
     lowest: float = 0
     step: float = 1
     """The tables count codes from 0 up, and a code stands for the score `lowest + step * code`."""

@@ -92,6 +92,10 @@ def comparison_rules(analyses: Sequence[RecordedAnalysis]) -> Iterator[dict[str,
                     "weighted": int(analysis.design is not None),
                 }
             if analysis.version > 2:
+                rules["statistics"] = " ".join(analysis.statistics)
+                for name in ("class_rule", "polytomous_class_rule"):
+                    rule = getattr(settings, name) or ()
+                    rules[name] = " ".join(f"{key}={x}" for key, x in rule if x is not None)
                 rules["declared"] = " ".join(map(str, analysis.declared))
                 for group, items in zip(
                     ("reference", "focal"), comparison.withheld_means, strict=True
@@ -155,6 +159,8 @@ class StoredTables:
     def __init__(self, path: Path) -> None:
         self.name = path.name
         self._passes: dict[Any, list[Integers]] = defaultdict(list)
+        self.labels: dict[tuple[int, int, int], dict[int, Integers]] = {}
+        """For each pass that has been read, each item's `[stratum, (block, matching score)]`."""
         try:
             with pd.read_csv(path, dtype=np.int64, chunksize=_ROWS_AT_A_TIME) as chunks:
                 self._read(chunks)
@@ -168,7 +174,7 @@ class StoredTables:
                 raise ValueError("it lacks its columns, or has a negative number.")
             cells += frame.size
             limits.enforce(cells, limits.STORED_COUNTS, "it has too many numbers", "")
-            numbers = frame.drop(columns=[*_PLACE[:3], "block", "matching_score"]).to_numpy()
+            numbers = frame.drop(columns=_PLACE[:3]).to_numpy()
             numbers = numbers.astype(np.min_scalar_type(-1 - numbers.max(initial=0)))
             for place, rows in frame.groupby(_PLACE[:3]).indices.items():
                 self._passes[place].append(numbers[rows])
@@ -178,21 +184,26 @@ class StoredTables:
     ) -> dict[int, Integers]:
         """A pass's counts, indexed `[stratum, group, score]`, by the item's position from 0."""
         parts = self._passes.pop((analysis, comparison, step), None)
-        rows = np.concatenate(parts) if parts else np.empty((0, 2), int)
+        rows = np.concatenate(parts) if parts else np.empty((0, 4), int)
         in_order = np.tile(np.arange(groups), len(rows) // groups)
-        if not parts or not np.array_equal(rows[:, 1], in_order):
+        if not parts or not np.array_equal(rows[:, 3], in_order):
             raise InputError(
                 f"{self.name} lacks rows for analysis {analysis}, comparison {comparison}, "
                 f"pass {step}."
             )
-        counts = rows[:, 2:].reshape(len(rows) // groups, groups, -1)
-        items = rows[::groups, 0].astype(np.intp) - 1
-        order = np.argsort(items, kind="stable")
-        positions, starts = np.unique(items[order], return_index=True)
-        tables = zip(positions.tolist(), np.split(counts[order], starts[1:]), strict=True)
-        if step == TOTALS:
-            return dict(tables)
-        return {item: table[table.any(axis=(1, 2))] for item, table in tables}
+        strata = rows.reshape(len(rows) // groups, groups, -1)
+        items = np.unique(strata[:, 0, 0])
+        # An item without strata has a row of zeros.
+        strata = strata[(step == TOTALS) | strata[:, :, 4:].any(axis=(1, 2))]
+        places = strata[:, 0, :3].astype(np.int64)
+        is_in_order = np.array_equal(np.lexsort(places.T[::-1]), np.arange(len(places)))
+        if (strata[:, :, :3] != strata[:, :1, :3]).any() or not is_in_order:
+            raise InputError(f"{self.name} does not have each item's strata in order.")
+        ends = np.searchsorted(places[:, 0], items, side="right")[:-1]
+        positions = (items.astype(np.intp) - 1).tolist()
+        labels, counts = (np.split(x, ends) for x in (places[:, 1:], strata[:, :, 4:]))
+        self.labels[analysis, comparison, step] = dict(zip(positions, labels, strict=True))
+        return dict(zip(positions, counts, strict=True))
 
     @property
     def unread(self) -> list[tuple[int, int, int]]:

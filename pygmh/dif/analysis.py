@@ -12,12 +12,13 @@ from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Integers
 from pygmh._base.errors import InputError, NothingToTestError
 from pygmh.dif import classes
-from pygmh.dif.columns import COLUMNS, OMNIBUS_COLUMNS, private
+from pygmh.dif.columns import COLUMNS, OMNIBUS_COLUMNS, private, with_further_statistics
 from pygmh.dif.input.sample import Sample
 from pygmh.dif.purification import Purified, purify
 from pygmh.dif.result import Comparison, DifResult, Omnibus
 from pygmh.dif.settings import Settings
-from pygmh.dif.statistics import Columns, benjamini_hochberg
+from pygmh.dif.statistics import Columns
+from pygmh.dif.statistics.base import FinalTables
 from pygmh.dif.tabulate.item_tables import Matching
 from pygmh.dif.tabulate.passes import Pass, Screening
 from pygmh.dif.weighted import Weighted
@@ -83,43 +84,34 @@ def _shortfall(reference: int, focal: int, settings: Settings) -> str:
     return ""
 
 
-def item_columns(sample: Sample, screening: Screening, purified: Purified, last: Pass) -> Columns:
+def item_columns(
+    sample: Sample, screening: Screening, purified: Purified, last: Pass, weighted: Weighted | None
+) -> Columns:
     settings, scored, statistics = sample.settings, sample.scored, purified.statistics
-    tests = statistics | {
-        **screening.further_tests(last, statistics),
-        "smd": scored.step * statistics["smd"],
-        "smd_se": scored.step * statistics["smd_se"],
-    }
     _refuse_a_minimum_below_the_floor(statistics, sample)
-    shown, first = private(tests, COLUMNS), private(purified.unpurified, COLUMNS)
     group_sizes = screening.totals.counts.sum(axis=1)
+    if (unmatched := classes.lacks_only_matches(statistics, settings)).any():
+        # Thick matching is no remedy where booklets or forms keep the groups apart.
+        thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors)
+        unmatched &= classes.are_enough(thick.tables.people_by_group(), settings)
+    columns = classes.classified(
+        statistics, settings, scored.withheld, unmatched, sample.people.design
+    )
+    final = FinalTables(last.tables, screening.totals, columns, settings, scored.step)
+    columns = with_further_statistics(final, weighted)
+
+    first, first_class = private(purified.unpurified, COLUMNS), columns["dif_class"]
+    if len(purified.passes) > 1:
+        first_class = classes.class_names(first, settings)
+        first_class[list(scored.withheld)] = ""
     means = scored.lowest + scored.step * screening.means()
     means[group_sizes < limits.PRIVATE_GROUP] = np.nan
-    dif_class = classes.class_names(shown, settings)
-    is_purified = len(purified.passes) > 1
-    first_class = classes.class_names(first, settings) if is_purified else dif_class.copy()
-    columns = shown | {
-        "n_reference": group_sizes[0],
-        "n_focal": group_sizes[1],
-        "p_adjusted": benjamini_hochberg(shown["pvalue"]),
-        "dif_class": dif_class,
+    return columns | {
         "anchor": last.anchors,
-        "note": classes.notes(statistics, group_sizes, settings),
         "delta_unpurified": first["delta"],
         "class_unpurified": first_class,
         "mean_reference": means[0],
         "mean_focal": means[1],
-    }
-    if (unmatched := classes.lacks_only_matches(statistics, group_sizes, settings)).any():
-        # Thick matching is no remedy where booklets or forms keep the groups apart.
-        thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors)
-        unmatched &= classes.are_enough(thick.tables.people_by_group(), settings)
-        columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
-    for item, reason in scored.withheld.items():
-        columns["dif_class"][item] = columns["class_unpurified"][item] = ""
-        columns["note"][item] = reason
-    return columns | {
-        "inconclusive": classes.is_inconclusive(columns, settings, sample.people.design)
     }
 
 
@@ -162,11 +154,7 @@ def omnibus(sample: Sample, comparisons: tuple[Comparison, ...]) -> Omnibus:
         "note": np.select(list(reasons.values()), list(reasons), ""),
     }
     shown = private(tests, OMNIBUS_COLUMNS)
-    return Omnibus(shown, anchors, step.tables, screening.totals, Weighted.of(screening, step))
-
-
-_TEXT: Any = pd.Series([""]).dtype
-_NAMES = pd.Index(list(COLUMNS))
+    return Omnibus(shown, anchors, step.tables, screening.totals, Weighted.of(screening, step, {}))
 
 
 def analyse(sample: Sample) -> DifResult:
@@ -187,7 +175,7 @@ def analyse(sample: Sample) -> DifResult:
         raise NothingToTestError(_why_nothing_was_tested(columns["note"], sample))
     silent = {"no response to any item": np.flatnonzero(is_silent & (people.group >= 0))}
     return DifResult(
-        table=_frame(columns),
+        table=pd.DataFrame({name: columns[name] for name in COLUMNS}, copy=False),
         items=sample.items,
         reference=reference,
         comparisons=comparisons,
@@ -211,38 +199,13 @@ def _stacked(parts: list[Columns]) -> dict[str, Any]:
     return {name: np.concatenate([x[name] for x in parts]) for name in COLUMNS if name in parts[0]}
 
 
-def _frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """On a small test, pandas' search for the types of labels would take a fifth of the time."""
-    arrays = [_typed(columns[name]) for name in COLUMNS]
-    texts = [place for place, values in enumerate(arrays) if _is_text(values)]
-    joined, rows = pd.array(np.concatenate([arrays[x] for x in texts]), _TEXT), len(arrays[0])
-    for number, place in enumerate(texts):
-        arrays[place] = joined[number * rows : (number + 1) * rows]
-    frame = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(rows), copy=False)
-    frame.columns = _NAMES.copy()
-    return frame
-
-
-def _typed(values: Any) -> Any:
-    """A list of labels as an array, if all are text or all fit int64. Others are left to pandas."""
-    kinds = set(map(type, values)) if isinstance(values, list) else None
-    if kinds == {str}:
-        return np.array(values, object)
-    if kinds == {int} and max(map(abs, values)) < 2**63:
-        return np.array(values, np.int64)
-    return values
-
-
-def _is_text(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype == object
-
-
 def _compare(sample: Sample, focal: int, is_silent: Flags) -> tuple[Comparison, Columns]:
     compared, settings = sample.comparison(focal), sample.settings
     screening, proration = compared.screening, compared.blocks.proration
     purified = purify(screening.screen, compared.first_anchors, settings, sample.by_name)
     last = screening.whole(purified.passes[-1])
-    columns = item_columns(sample, screening, purified, last)
+    weighted = Weighted.of(screening, last, purified.statistics)
+    columns = item_columns(sample, screening, purified, last, weighted)
 
     matching, answered = screening.matcher.on(last.anchors), ~is_silent[compared.chosen]
     comparison = Comparison(
@@ -256,7 +219,7 @@ def _compare(sample: Sample, focal: int, is_silent: Flags) -> tuple[Comparison, 
         prorated=0 if proration is None else len(proration.people),
         unmatched=_without_the_other_group(matching, answered, compared.chosen),
         has_rare_scores=(columns["categories"] > 2) & ~columns["is_polytomous"],
-        weighted=Weighted.of(screening, last, columns),
+        weighted=weighted,
     )
     found = cautions(comparison, columns, settings, sample.scored.zeroed_field_test)
     comparison = replace(comparison, cautions=found)

@@ -1,15 +1,18 @@
-"""The ETS classes: A, B and C for two categories, and AA, BB and CC for more."""
+"""The classes A, B and C for two scores, and AA, BB and CC for more, and the notes beside them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from pygmh._base import limits
-from pygmh._base.arrays import Flags, Integers, ratio
+from pygmh._base.arrays import Flags, Floats, Integers, ratio
+from pygmh.dif.columns import COLUMNS, private
 from pygmh.dif.settings import Settings
 from pygmh.dif.statistics import Columns
+from pygmh.dif.statistics.screening import OnClassScale, benjamini_hochberg, on_class_scale
+from pygmh.dif.statistics.screening import two_sided_quantile as two_sided_quantile
 from pygmh.dif.tabulate.item_tables import ItemTotals
 from pygmh.survey.design import SamplingDesign
 
@@ -20,7 +23,7 @@ TOO_FEW_TO_SHOW = (
 
 SUGGESTED_THICK = 3
 _ALWAYS_FEW = 5
-_RARE_SCORES = "nearly everyone has one of two scores, so delta decides the class"
+_RARE_SCORES = "nearly everyone has one of two scores, so it is classed as if it had two"
 
 # Indexed [has more than two categories, is for the focal group, severity].
 _NAMES = np.array(
@@ -47,29 +50,27 @@ def has_rare_scores(totals: ItemTotals, declared: Flags) -> Flags:
 
 
 def severities(statistics: Columns, settings: Settings) -> Integers:
-    delta, effect_size = np.abs(statistics["delta"]), np.abs(statistics["effect_size"])
-    small_delta, large_delta = settings.delta_thresholds
-    small_effect, large_effect = settings.effect_size_thresholds
-    critical = round(-float(scipy.special.ndtri(settings.alpha)), 3)  # ETS prints 1.645.
-    is_surely_large = ratio(delta - small_delta, statistics["delta_se"]) > critical
-    is_polytomous = statistics["is_polytomous"]
-
-    is_small = np.where(is_polytomous, effect_size <= small_effect, delta < small_delta)
-    is_large = np.where(
-        is_polytomous,
-        effect_size > large_effect,
-        (delta >= large_delta) & (is_surely_large | np.isinf(delta)),
-    )
+    scale = on_class_scale(statistics, settings)
+    size = np.abs(scale.effect)
+    is_moderate, is_large = (_reaches(size, x, scale) for x in (scale.b, scale.c))
+    is_sure = ratio(size - scale.b, scale.error) > scale.quantile_of_c
+    is_large &= is_sure | np.isinf(size) | np.isnan(scale.quantile_of_c)
     severity = np.where(is_large, LARGE, MODERATE)
-    severity[is_small | (statistics["pvalue"] >= settings.alpha)] = NEGLIGIBLE
+    severity[~is_moderate | (scale.pvalue >= settings.alpha)] = NEGLIGIBLE
     too_few = np.logical_or.reduce(list(_too_few(statistics, settings).values()))
     severity[too_few | np.isnan(statistics["pvalue"])] = UNCLASSIFIED
     return severity
 
 
+def _reaches(size: Floats, threshold: Floats, scale: OnClassScale) -> Flags:
+    return np.asarray((size > threshold) | (scale.includes_thresholds & (size == threshold)))
+
+
 def class_names(statistics: Columns, settings: Settings) -> NDArray[np.object_]:
-    is_polytomous = statistics["is_polytomous"]
-    is_for_focal = np.where(is_polytomous, statistics["effect_size"], statistics["delta"]) > 0
+    is_polytomous, is_for_focal = (
+        statistics["is_polytomous"],
+        on_class_scale(statistics, settings).effect > 0,
+    )
     return np.asarray(_NAMES[is_polytomous * 1, is_for_focal * 1, severities(statistics, settings)])
 
 
@@ -78,17 +79,20 @@ def is_inconclusive(
 ) -> Flags:
     """Class A, with an interval that reaches the size of class C: too few people to tell."""
     z = design.quantile(1 - settings.alpha) if design else two_sided_quantile(settings.alpha)
-    delta = np.abs(columns["delta"]) + z * columns["delta_se"]
-    effect_size = np.abs(columns["effect_size"]) + z * columns["effect_size_se"]
-    # An estimate without an SE has no interval, so its end is NaN and it rules nothing out.
-    two_scores = (columns["dif_class"] == "A") & ~(delta < settings.delta_thresholds[1])
-    more = (columns["dif_class"] == "AA") & ~(effect_size <= settings.effect_size_thresholds[1])
-    return np.asarray(two_scores | more)
+    scale = on_class_scale(columns, settings)
+    end = np.abs(scale.effect) + z * scale.error
+    is_a = (columns["dif_class"] == "A") | (columns["dif_class"] == "AA")
+    # An estimate without an SE has no interval, so it rules nothing out.
+    return np.asarray(is_a & (_reaches(end, scale.c, scale) | np.isnan(end)))
 
 
-def two_sided_quantile(alpha: float) -> float:
-    """To the three decimals of the familiar 1.960."""
-    return round(-float(scipy.special.ndtri(alpha / 2)), 3)
+def to_review(table: Any, settings: Any) -> Flags:
+    """Which rows of results a committee should see. `settings` may be those of a record."""
+    letter = np.array([name[:1] for name in table["dif_class"]], str)
+    if settings.review == "C":
+        return np.asarray(letter == "C")
+    has_pattern = np.asarray(table["pattern"]) != "" if "pattern" in table else False
+    return np.asarray((letter == "B") | (letter == "C") | has_pattern)
 
 
 def _too_few(statistics: Columns, settings: Settings) -> dict[str, Flags]:
@@ -113,28 +117,51 @@ def are_enough(people: Integers, settings: Settings) -> Flags:
     return np.asarray(~np.logical_or.reduce([is_private, *too_few.values()]))
 
 
-def lacks_only_matches(statistics: Columns, group_sizes: Integers, settings: Settings) -> Flags:
+def lacks_only_matches(statistics: Columns, settings: Settings) -> Flags:
     """The items that enough people took for a class, while too few of them were matched."""
     matched = np.array([statistics["matched_reference"], statistics["matched_focal"]])
+    group_sizes = np.array([statistics["n_reference"], statistics["n_focal"]])
     may_be_tested = (statistics["categories"] > 1) & (settings.thick is None)
     return np.asarray(
         may_be_tested & are_enough(group_sizes, settings) & ~are_enough(matched, settings)
     )
 
 
-def suggesting_thick(notes: NDArray[Any], items: Flags) -> NDArray[Any]:
-    remedy = f"`thick={SUGGESTED_THICK}` matches more of them"
-    return np.where(items, notes + f", although enough took the item; {remedy}", notes)
+def classified(
+    statistics: Columns,
+    settings: Settings,
+    withheld: Mapping[int, str],
+    needs_thick: Flags,
+    design: SamplingDesign | None = None,
+) -> Columns:
+    """The statistics as they may be shown, with each item's class and note.
+
+    `withheld` says why an item, by its position, gets no class whatever its table shows.
+    """
+    shown, notes = private(statistics, COLUMNS), _notes(statistics, settings)
+    notes[needs_thick] += (
+        f", although enough took the item; `thick={SUGGESTED_THICK}` matches more of them"
+    )
+    names = class_names(shown, settings)
+    for item, reason in withheld.items():
+        names[item], notes[item] = "", reason
+    shown = shown | {
+        "p_adjusted": benjamini_hochberg(shown["pvalue"]),
+        "dif_class": names,
+        "note": notes,
+    }
+    return shown | {"inconclusive": is_inconclusive(shown, settings, design)}
 
 
-def notes(statistics: Columns, group_sizes: Integers, settings: Settings) -> NDArray[np.object_]:
+def _notes(statistics: Columns, settings: Settings) -> NDArray[np.object_]:
     """Why a row lacks a class or a number, or has an unusual class: the first reason to apply."""
+    fewest = np.minimum(statistics["n_reference"], statistics["n_focal"])
     # Only a sampling design leaves an estimate without its variance.
     varies = ~np.isnan(statistics["odds_ratio"])
     reasons = {
         "nobody in these groups answered the item": statistics["categories"] == 0,
         "everyone has the same score, so there is nothing to test": statistics["categories"] == 1,
-        "one of the groups has no usable response to the item": group_sizes.min(axis=0) == 0,
+        "one of the groups has no usable response to the item": fewest == 0,
         "no stratum holds both groups": statistics["n_matched"] == 0,
         TOO_FEW_TO_SHOW: statistics["fewest_matched"] < limits.PRIVATE_GROUP,
         "the design's replicates give the item no variance": varies & (statistics["df"] == 0),

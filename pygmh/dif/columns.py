@@ -1,65 +1,19 @@
 """The columns of the results, and which of them are withheld for small groups."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pygmh._base import limits, text
+from pygmh._base import limits
 from pygmh._base.arrays import Flags
-from pygmh.dif.statistics import Columns
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """How far a recomputed number may lie from the reported one."""
-
-    relative: float
-    most: float
-    """The cap on the relative allowance."""
-    least: float
-    """What is always allowed, since rounding turns an exact zero into a speck."""
-
-    def allows(self, reported: float, expected: float) -> bool:
-        allowed = min(self.relative * abs(expected), self.most) + self.least
-        return abs(reported - expected) <= allowed
-
-
-EXACT = Tolerance(0, 0, 0)
-# However large the number, an error in its fourth decimal must show.
-NUMBER = Tolerance(relative=1e-9, most=1e-5, least=1e-11)
-# Far in the tail, a p-value's relative error is hundreds of times its statistic's.
-PVALUE = Tolerance(relative=1e-7, most=1, least=1e-300)
-
-Kind = Literal["label", "words", "flag", "count", "df", "number", "pvalue"]
-"""A label, such as a class, is checked letter by letter. Words are prose for people."""
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: Kind
-    meaning: str
-    since: int = 1
-    """The version of the run record that brought it."""
-    decimals: int = 2
-    """For showing a number. Files keep full precision."""
-
-    @property
-    def tolerance(self) -> Tolerance:
-        return {"number": NUMBER, "pvalue": PVALUE}.get(self.kind, EXACT)
-
-    def show(self, value: Any) -> str:
-        """The value as a report prints it."""
-        if self.kind == "number":
-            return text.number(value, self.decimals)
-        if self.kind == "pvalue":
-            return text.pvalue(value)
-        if self.kind == "flag":
-            return "yes" if value else "no"
-        return f"{value:,}" if self.kind == "count" else str(value)
+from pygmh.dif.statistics import STATISTICS, Columns, further_columns
+from pygmh.dif.statistics.base import EXACT as EXACT
+from pygmh.dif.statistics.base import NUMBER as NUMBER
+from pygmh.dif.statistics.base import PVALUE as PVALUE
+from pygmh.dif.statistics.base import Column as Column
+from pygmh.dif.statistics.base import FinalTables, Weights
+from pygmh.dif.statistics.base import Tolerance as Tolerance
 
 
 def by_name(*columns: Column) -> dict[str, Column]:
@@ -83,11 +37,7 @@ COLUMNS = by_name(
     Column("df", "df", "its degrees of freedom: 1, or 0 if there is no test"),
     Column("pvalue", "pvalue", "its p-value"),
     Column("p_adjusted", "pvalue", "Benjamini-Hochberg, within the comparison; it moves no class"),
-    Column("q_general", "number", "general association, which also finds DIF that keeps the mean"),
-    Column("df_general", "df", "its degrees of freedom"),
-    Column("p_general", "pvalue", "its p-value"),
-    Column("q_logrank", "number", "the test with log-rank scores, which stresses the top score"),
-    Column("p_logrank", "pvalue", "its p-value"),
+    *STATISTICS["association"].columns,
     Column(
         "odds_ratio",
         "number",
@@ -106,17 +56,17 @@ COLUMNS = by_name(
     Column("dif_class", "label", "the class, or empty if the item has none"),
     Column("anchor", "flag", "whether the item is in the final matching score"),
     Column("note", "words", "why a class or a number is missing"),
-    Column("delta_unpurified", "number", "`delta` in the first pass, before purification", since=2),
-    Column("class_unpurified", "label", "`dif_class` in the first pass", since=2),
+    Column("delta_unpurified", "number", "`delta` in the first pass, before purification"),
+    Column("class_unpurified", "label", "`dif_class` in the first pass"),
     Column(
         "inconclusive",
         "flag",
         "whether the class is A although the interval reaches the size of class C",
-        since=2,
     ),
-    Column("mean_reference", "number", "the reference group's mean score, matched or not", since=2),
-    Column("mean_focal", "number", "the same for the focal group", since=2),
-    Column("caution", "words", "whatever weakens the whole comparison", since=2),
+    Column("mean_reference", "number", "the reference group's mean score, matched or not"),
+    Column("mean_focal", "number", "the same for the focal group"),
+    Column("caution", "words", "whatever weakens the whole comparison"),
+    *(column for statistic in STATISTICS.values() for column in statistic.columns),
 )
 
 OMNIBUS_COLUMNS = by_name(
@@ -160,3 +110,11 @@ def private(statistics: Columns, declared: Mapping[str, Column]) -> Columns:
         for name, column in declared.items()
         if name in statistics and column.kind in nothing
     }
+
+
+def with_further_statistics(final: FinalTables, weights: Weights | None = None) -> Columns:
+    """The results so far, with the columns of every `ItemStatistic`."""
+    further, note = further_columns(final, weights)
+    notes = final.results["note"]
+    columns = final.results | further | {"note": np.where(notes == "", note, notes).astype(object)}
+    return private(columns, COLUMNS)

@@ -11,6 +11,7 @@ import pandas as pd
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.errors import InputError
 from pygmh._base.labels import position_of, tidy_label
+from pygmh.dif.classes import to_review
 from pygmh.dif.columns import OMNIBUS_COLUMNS
 from pygmh.dif.input.rules import ScoringRules
 from pygmh.dif.settings import Settings
@@ -134,6 +135,11 @@ class DifResult:
     """The rows of a file that were not read as people or responses, counted by reason."""
 
     @property
+    def flagged(self) -> pd.DataFrame:
+        """The rows to review: classes B and C and items with a pattern, or as `review` says."""
+        return self.table[to_review(self.table, self.settings)]
+
+    @property
     def converged(self) -> bool:
         """Whether purification converged in every comparison."""
         return all(comparison.outcome == "converged" for comparison in self.comparisons)
@@ -200,6 +206,11 @@ class DifResult:
             return self.comparisons[0]
         labels = [comparison.focal for comparison in self.comparisons]
         return self.comparisons[position_of(focal, labels, "focal group", "this result")]
+
+    def rows_of(self, comparison: Comparison) -> pd.DataFrame:
+        """The part of `table` that belongs to one of the `comparisons`."""
+        start = self.comparisons.index(comparison) * len(self.items)
+        return self.table.iloc[start : start + len(self.items)]
 
     def item_table(self, item: object, focal: object = None) -> LabelledTable:
         """The group x score x stratum table behind an item's row, which `gmh_test` accepts.

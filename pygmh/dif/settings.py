@@ -1,22 +1,94 @@
 """The rules of a DIF analysis, each declared once for Python, the command line, plans and docs."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pygmh._base import limits
 from pygmh._base.errors import InputError, setting
-from pygmh._base.schema import option
+from pygmh._base.schema import Schema, option
 from pygmh.dif.input.scoring import NAMES_ITEMS, CodeList, ItemList, Scoring
 from pygmh.survey.columns import DesignColumns
 
 Purification = Literal["median", "stepwise", "iterative", "two-stage", "none"]
 
-PRESETS: dict[str, dict[str, Any]] = {
+
+class ClassRule(Schema):
+    """A programme's rule for the classes. The defaults are those of ETS for two scores."""
+
+    measure: Literal["delta", "smd", "effect_size", "smd_over_range"] = "delta"
+    b: float = Field(1.0, ge=0)
+    c: float = 1.5
+    """`b` and `c` are the sizes of the measure at which classes B and C begin."""
+    b_for_focal: float | None = Field(None, ge=0)
+    c_for_focal: float | None = Field(None, ge=0)
+    """The same for an item that favours the focal group, if they differ."""
+    at_threshold: Literal["higher", "lower"] = "higher"
+    """The class of a size that is exactly on a threshold."""
+    test: Literal["corrected", "uncorrected", "none"] = "corrected"
+    """The test that a flag must pass. Only two scores have a continuity correction."""
+    c_test: Literal["one_sided", "two_sided", "none"] = "one_sided"
+    """How the size of class C must be shown to lie beyond `b`."""
+    counts_unmatched: bool = False
+    """Whether the measure is multiplied by the share of the focal group that was matched."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        pairs = [entry.partition("=") for entry in given.split(",")]
+        if not all(value for _, _, value in pairs):
+            raise ValueError("Write a rule as in measure=delta,b=1,c=1.5,test=none.")
+        return {name.strip(): value.strip() for name, _, value in pairs}
+
+    @model_validator(mode="after")
+    def _has_its_thresholds(self) -> Self:
+        if "measure" in self.model_fields_set and not {"b", "c"} <= self.model_fields_set:
+            raise ValueError("A rule that names its measure needs b and c, on that scale.")
+        return self
+
+
+_NAEP_RULE = {"measure": "effect_size", "at_threshold": "lower", "c_test": "none"}
+_UNCHECKED_SIZE = {"test": "none", "c_test": "none"}
+
+
+def _delta(odds_ratio: float) -> float:
+    return abs(2.35 * math.log(odds_ratio))
+
+
+_IMPOSED_BY_PRESET: dict[str, dict[str, Any]] = {
     "naep": {"purification": "two-stage", "purify_on": "class_c", "missing": "separate"},
+    "difr": {"class_rule": ClassRule.checked(_UNCHECKED_SIZE | {"at_threshold": "lower"})},
+    # jMetrik cuts the odds ratio at rounded values, which are not quite each other's reciprocals.
+    "jmetrik": {
+        "class_rule": ClassRule(
+            b=_delta(1.53),
+            c=_delta(1.89),
+            b_for_focal=_delta(0.65),
+            c_for_focal=_delta(0.53),
+            test="uncorrected",
+            c_test="two_sided",
+        ),
+        "polytomous_class_rule": ClassRule.checked(
+            _UNCHECKED_SIZE
+            | {"measure": "smd_over_range", "b": 0.05, "c": 0.1, "at_threshold": "higher"}
+            | {"counts_unmatched": True}
+        ),
+    },
+}
+_AS_PEERS = {"purification": "none", "min_group_size": limits.PRIVATE_GROUP}
+_DEFAULTS_OF_PRESET: dict[str, dict[str, Any]] = {
+    "naep": {"review": "C"},
+    "difr": _AS_PEERS,
+    "jmetrik": _AS_PEERS,
 }
 _UNPURIFIED = {"purification": "none", "purify_on": "significance"}
+_RULES = {"class_rule": "delta_thresholds", "polytomous_class_rule": "effect_size_thresholds"}
+"""Each with the setting that is a short way to give its thresholds."""
 
 
 class Settings(Scoring):
@@ -44,11 +116,20 @@ class Settings(Scoring):
     purify_on: Literal["significance", "class_c"] = option(
         "significance", "What two-stage and iterative drop: significance or class_c.", "RULE"
     )
-    preset: Literal["naep"] | None = option(
-        None, "naep makes two passes, and drops only class C and CC items.", "NAME"
+    preset: Literal["naep", "difr", "jmetrik"] | None = option(
+        None,
+        "naep makes two passes, and drops and reviews only class C and CC items. difr and jmetrik "
+        "give those programs' classes, with no purification unless it is asked for.",
+        "NAME",
     )
     field_test: ItemList = option(
         None, "Items that are studied, but are never in the matching score.", "SPEC"
+    )
+    field_test_matching: Literal["with_item", "operational"] = option(
+        "with_item",
+        "What a field-test item is matched on: with_item adds its own score to the operational "
+        "score, and operational does not.",
+        "RULE",
     )
     anchor: ItemList = option(
         None, "The items that form the matching score. There is then no purification.", "SPEC"
@@ -92,6 +173,22 @@ class Settings(Scoring):
     effect_size_thresholds: tuple[float, float] = option(
         (0.17, 0.25), "Where classes BB and CC begin, for items with more.", "BB,CC"
     )
+    class_rule: ClassRule | None = option(
+        None,
+        "Your own rule for items with two scores, as in measure=smd,b=0.05,c=0.1,test=none.",
+        "RULE",
+    )
+    polytomous_class_rule: ClassRule | None = option(None, "The same for items with more.", "RULE")
+    review: Literal["B", "C"] = option(
+        "B",
+        "B lists classes B and C for review, and items with a pattern. C lists class C alone.",
+        "CLASS",
+    )
+    wording: Literal["test", "questionnaire"] = option(
+        "test",
+        "On a questionnaire, a group scores lower or higher, and is not disadvantaged.",
+        "KIND",
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -107,9 +204,25 @@ class Settings(Scoring):
             low, high = getattr(self, name)
             if not 0 <= low <= high:
                 raise ValueError(f"{name} must be two rising numbers from 0 up, not {low}, {high}.")
+        for (name, short), rule in zip(_RULES.items(), self.class_rules, strict=True):
+            if rule.b > rule.c:
+                raise ValueError(
+                    f"In {name}, b must not be above c, but {rule.b} is above {rule.c}."
+                )
+            thresholds = getattr(self, short)
+            if thresholds not in (type(self).model_fields[short].default, (rule.b, rule.c)):
+                raise ValueError(f"{name} and {short} give different thresholds. Keep one.")
         if self.anchor == ():
             raise ValueError("anchor lists no item. Name the items that form the matching score.")
         return self
+
+    @property
+    def class_rules(self) -> tuple[ClassRule, ClassRule]:
+        """Whole, for two scores and for more. What a given rule leaves out is as in the default."""
+        return (
+            _completed(self.class_rule, self.delta_thresholds, is_polytomous=False),
+            _completed(self.polytomous_class_rule, self.effect_size_thresholds, is_polytomous=True),
+        )
 
     @property
     def least_focal(self) -> int:
@@ -118,7 +231,7 @@ class Settings(Scoring):
     @property
     def way_to_prorate(self) -> str:
         """What to type for missing='prorate', which the preset rules out."""
-        if self.preset:
+        if self.preset == "naep":
             kept = (setting(name, getattr(self, name)) for name in ("purification", "purify_on"))
             return f"{' and '.join(kept)}, and no `preset`"
         return "`missing='prorate'`"
@@ -147,20 +260,34 @@ class Settings(Scoring):
             )
         if has_match and self.missing == "bank":
             raise InputError("match and missing='bank' are two matching scores. Keep match.")
-        settings = self._imposing(f"the preset {self.preset}", PRESETS.get(self.preset or "", {}))
+        imposed, defaults = (
+            x.get(self.preset or "", {}) for x in (_IMPOSED_BY_PRESET, _DEFAULTS_OF_PRESET)
+        )
+        for name, short in _RULES.items():
+            if name in imposed and short in self.model_fields_set:
+                raise InputError(
+                    f"The preset {self.preset} has its own thresholds. Leave out {short}."
+                )
+        unset = {name: x for name, x in defaults.items() if name not in self.model_fields_set}
+        settings = self._imposing(f"the preset {self.preset}", imposed | unset)
         if has_match or self.anchor:
             cause = "match" if has_match else "anchor"
-            if self.preset:
+            if self.preset == "naep":
                 instead = "" if has_match else " To study new items, list them in field_test."
                 raise InputError(
                     f"The preset {self.preset} purifies the matching score, and {cause} fixes it. "
                     f"Give one of them.{instead}"
                 )
-            settings = self._imposing(cause, _UNPURIFIED)
+            settings = settings._imposing(cause, _UNPURIFIED)
         is_textbook = settings.purification in ("two-stage", "iterative")
         if settings.purify_on == "class_c" and not is_textbook:
             raise InputError("purify_on class_c needs the purification two-stage or iterative.")
-        return settings
+        if self.field_test_matching == "operational" and not (self.field_test or self.anchor):
+            raise InputError("field_test_matching is for the items of `field_test`. List them.")
+        # A record keeps a given rule whole, and so needs none of today's defaults.
+        whole = zip(_RULES, settings.class_rules, strict=True)
+        rules = {name: rule for name, rule in whole if getattr(settings, name) is not None}
+        return settings.model_copy(update=rules) if rules else settings
 
     def _imposing(self, cause: str, values: dict[str, Any]) -> Self:
         for name, value in values.items():
@@ -169,6 +296,21 @@ class Settings(Scoring):
                     f"{cause} sets {name} to {value}, so it cannot be {getattr(self, name)}."
                 )
         return self.model_copy(update=values) if values else self
+
+
+def _completed(
+    given: ClassRule | None, thresholds: tuple[float, float], is_polytomous: bool
+) -> ClassRule:
+    default = _default_rule(thresholds, is_polytomous)
+    return default.model_copy(update=given.model_dump(exclude_unset=True)) if given else default
+
+
+@lru_cache
+def _default_rule(thresholds: tuple[float, float], is_polytomous: bool) -> ClassRule:
+    sizes = dict(zip("bc", thresholds, strict=True))
+    return ClassRule.checked(
+        ClassRule().model_dump() | sizes | (_NAEP_RULE if is_polytomous else {})
+    )
 
 
 ITEM_LISTS = tuple(name for name, x in Settings.model_fields.items() if NAMES_ITEMS in x.metadata)

@@ -9,6 +9,7 @@ import numpy as np
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh.dif.statistics import DELTA_PER_LOGIT, Columns
+from pygmh.dif.statistics.base import Alike
 from pygmh.dif.tabulate.passes import Pass, Screening
 from pygmh.survey import replication
 from pygmh.survey.design import SamplingDesign, require_rank
@@ -97,21 +98,19 @@ class WeightedScreening(Screening):
             sums = self._replicated(step, items, scores, of_stratum)
             for name, values in self._two_groups(sums, items, scores).items():
                 found[name][items] = values
-        found["effect_size"] = ratio(found["smd"], self.standard_deviation)
-        found["effect_size_se"] = ratio(found["smd_se"], self.standard_deviation)
+        for end in ("", "_se"):
+            found[f"effect_size{end}"] = ratio(found[f"smd{end}"], self.standard_deviation)
+            found[f"smd{end}"] *= self.points_per_code
+        # The design's test has no continuity correction to leave out.
+        found |= {"uncorrected": found["statistic"], "p_uncorrected": found["pvalue"]}
         unweighted = super().statistics(step)
         weighted = {name: values[step.tabulated] for name, values in found.items()}
         design_effect = ratio(weighted["delta_se"], unweighted["delta_se"]) ** 2
         return unweighted | weighted | {"design_effect": design_effect}
 
-    def further_tests(self, step: Pass, statistics: Columns) -> Columns:
-        """Each pass has had Q general. Log-rank scores need counts of people, so are undefined."""
-        self._require_rank(step, None)
-        return {name: np.full(len(step.anchors), np.nan) for name in ("q_logrank", "p_logrank")}
-
     def generalized_tests(self, step: Pass, scores: str | None) -> Tests:
         """Q general (None), or Q row_means on the item's own scores, over any number of groups."""
-        self._require_rank(step, scores)
+        self.require_rank(step, scores)
         statistic, pvalue = np.full((2, len(step.anchors)), np.nan)
         df = np.zeros(len(step.anchors), np.intp)
         rows = np.eye(len(self.totals.counts))
@@ -151,7 +150,7 @@ class WeightedScreening(Screening):
             "smd_se": sums.standard_error(lambda sums: quotient(sums[2:])),
         }
 
-    def _require_rank(self, step: Pass, scores: str | None) -> None:
+    def require_rank(self, step: Pass, scores: str | None) -> None:
         """The test on people has the rank that the design's would have with replicates enough."""
         groups, categories = len(self.totals.counts), self.totals.categories.max()
         if (groups - 1) * (categories - 1 if scores is None else 1) <= self.design.df:
@@ -178,26 +177,45 @@ class Weighted:
     screening: WeightedScreening
     last: Pass
     """The final pass, with every item's table."""
-    design_effect: float = np.nan
-    """The median over the items of delta's variance, divided by its variance without a design."""
+    statistics: Columns
+    """Those of that pass. The test over all groups has none."""
 
     @classmethod
-    def of(
-        cls, screening: Screening, last: Pass, columns: Columns | None = None
-    ) -> "Weighted | None":
-        """None without a design. The test over all groups has no `columns`."""
-        if not isinstance(screening, WeightedScreening):
-            return None
-        weighted = cls(screening, last)
-        if columns is None:
-            return weighted
-        effects = columns["design_effect"][columns["fewest_matched"] >= limits.PRIVATE_GROUP]
+    def of(cls, screening: Screening, last: Pass, statistics: Columns) -> "Weighted | None":
+        return (
+            cls(screening, last, statistics) if isinstance(screening, WeightedScreening) else None
+        )
+
+    @property
+    def design_effect(self) -> float:
+        """The median over the items of delta's variance, divided by that without a design."""
+        is_shown = self.statistics["fewest_matched"] >= limits.PRIVATE_GROUP
+        effects = self.statistics["design_effect"][is_shown]
         effects = effects[np.isfinite(effects)]
-        return replace(weighted, design_effect=np.median(effects)) if len(effects) else weighted
+        return float(np.median(effects)) if len(effects) else np.nan
+
+    @property
+    def design(self) -> SamplingDesign:
+        return self.screening.design
 
     @property
     def standard_deviation(self) -> Floats:
         return self.screening.standard_deviation
+
+    def alike(self) -> Iterator[Alike]:
+        """As `FinalTables.alike`, a few items at a time and with each person's cell."""
+        tables, codes = self.last.tables, np.arange(self.last.tables.counts.shape[1])
+        for items, scores in runs_of_alike_items(self.screening, self.last):
+            chosen = np.isin(np.arange(len(tables.sizes)), items), np.isin(codes, scores)
+            placed = placed_responses(self.screening, self.last, items, scores)
+            yield Alike(
+                items, self.screening.points_per_code * scores * 1.0, tables.select(*chosen), placed
+            )
+
+    def generalized_tests(self) -> Tests:
+        """Q general, which each pass has computed from the same sums as the main test."""
+        self.screening.require_rank(self.last, None)
+        return Tests(*(self.statistics[name] for name in ("q_general", "df_general", "p_general")))
 
     def is_in_one_unit(self, group: int) -> bool:
         """Whether every replicate treats all of a group's people alike."""

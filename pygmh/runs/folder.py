@@ -40,6 +40,7 @@ from pygmh.audit.stored_tables import (
 from pygmh.dif.followup.follow import FollowedUp
 from pygmh.dif.followup.history import EarlierRow
 from pygmh.dif.result import Comparison, DifResult
+from pygmh.dif.statistics import STATISTICS
 from pygmh.io.selection import NO_ID
 from pygmh.io.write import csv_file, publish, to_workbook
 from pygmh.runs.forms import Groups, Source
@@ -159,6 +160,7 @@ def _recorded(
         ],
         set_aside=dict(result.set_aside),
         items=items,
+        statistics=tuple(STATISTICS),
         lowest=result.lowest,
         step=result.step,
         withheld=[position + 1 for position in sorted(result.withheld)],
@@ -171,6 +173,7 @@ def _comparison(comparison: Comparison) -> RecordedComparison:
         {
             "focal": spelling(comparison.focal),
             "outcome": comparison.outcome,
+            "group_sizes": comparison.group_sizes,
             "non_anchors": [(np.flatnonzero(~x.anchors) + 1).tolist() for x in comparison.passes],
             "stores_every_pass": stores_every_pass(comparison),
             "withheld_means": [[x + 1 for x in items] for items in comparison.withheld_means],

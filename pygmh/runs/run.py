@@ -26,8 +26,9 @@ from pygmh.dif.followup.follow import FollowedUp
 from pygmh.dif.followup.gaps import GAP_COLUMNS
 from pygmh.dif.followup.history import (
     COUNT_COLUMNS,
+    SUMMARY_COLUMNS,
     EarlierRow,
-    class_counts,
+    comparison_summary,
     is_flagged,
     previous_columns,
 )
@@ -78,8 +79,8 @@ class RunAnalysis:
         return pd.DataFrame([*people.to_numpy().tolist(), *rows], None, people.columns, object)
 
     def summary_rows(self) -> Iterator[Row]:
-        for groups, classes in zip(self._groups(), self._classes(), strict=True):
-            yield groups | class_counts(*classes)
+        for groups, comparison in zip(self._groups(), self.result.comparisons, strict=True):
+            yield groups | comparison_summary(self.result.rows_of(comparison))
 
     def fact_rows(self, facts: ItemFacts, names: list[str]) -> Iterator[Row]:
         for groups, classes in zip(self._groups(), self._classes(), strict=True):
@@ -259,15 +260,16 @@ class Run:
         Pooled comparisons follow, under the form `(pooled)`. Those that were skipped come last,
         with no items.
         """
-        made = self._gathered(RunAnalysis.summary_rows, COUNT_COLUMNS)
+        made = self._gathered(RunAnalysis.summary_rows, SUMMARY_COLUMNS)
         pooled = [
             {**rows.iloc[0], "form": POOLED_FORM, "scale": pool.scale or ""}
-            | class_counts(rows["dif_class"], rows["inconclusive"])
+            | comparison_summary(rows)
             for pool in self.pools
             for _, rows in pool.table.groupby("focal", sort=False)
         ]
         skipped = [
-            {x: value or "" for x, value in each} | class_counts([], []) for each in self.skipped
+            {x: value or "" for x, value in each} | comparison_summary(self.results[:0])
+            for each in self.skipped
         ]
         return pd.DataFrame([*made.to_dict("records"), *pooled, *skipped], columns=made.columns)
 

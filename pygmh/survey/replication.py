@@ -161,9 +161,12 @@ def wald_tests(G: Floats, W: Floats, weight: Floats, design_df: int) -> WaldTest
     k = in_range.sum(axis=1)
     along = np.einsum("ti,tij->tj", G * unit, eigenvectors)
     Q = np.where(k > 0, (along**2 / np.where(in_range, eigenvalues, np.inf)).sum(axis=1), np.nan)
-    # F's upper tail as a beta function of Q, which keeps its digits with a million df.
-    pvalue = scipy.special.betaincc(k / 2, (design_df - k + 1) / 2, Q / (design_df + Q))
-    return WaldTests(Q, k, np.asarray(pvalue))
+    return WaldTests(Q, k, wald_pvalue(Q, k, design_df))
+
+
+def wald_pvalue(Q: Floats, k: Integers, design_df: int) -> Floats:
+    """F's upper tail as a beta function of Q, which keeps its digits with a million df."""
+    return np.asarray(scipy.special.betaincc(k / 2, (design_df - k + 1) / 2, Q / (design_df + Q)))
 
 
 def _finite(estimates: Floats) -> Floats:
@@ -191,6 +194,15 @@ class Placed:
     shape: tuple[int, int]
     sizes: Integers
     """The number of strata in each table."""
+    factors: Floats | None = None
+    """What each stratum's terms are multiplied by, in the full sample and in every replicate."""
+
+    def with_factors(self, factors: Floats) -> "Placed":
+        return replace(self, factors=factors)
+
+    def factored(self, terms: Floats, strata: Integers | slice = slice(None)) -> Floats:
+        """`terms` is indexed `[term, stratum]`, for these strata."""
+        return terms if self.factors is None else terms * self.factors[strata]
 
     @cached_property
     def table_of_stratum(self) -> Integers:
@@ -223,7 +235,7 @@ class ReplicateWeights:
         from scipy.sparse import csr_array
 
         (rows, columns), (people, count) = placed.shape, self.replicates.shape
-        full = placed.total(terms(placed.cells(self.weights)))
+        full = placed.total(placed.factored(terms(placed.cells(self.weights))))
         strata, tables = len(placed.table_of_stratum), len(placed.sizes)
         _enforce_entries(full.size * count)
         size = rows * columns * strata
@@ -235,6 +247,7 @@ class ReplicateWeights:
             cells = (members @ self.replicates[:, some]).reshape(rows, columns, strata, width)
             for part in _slices(strata, _CELLS_AT_ONCE // (rows * columns * width)):
                 added = terms(cells[:, :, part].reshape(rows, columns, -1))
+                added = placed.factored(added, np.arange(part.start, part.stop).repeat(width))
                 table, starts = np.unique(placed.table_of_stratum[part], return_index=True)
                 by_stratum = added.reshape(len(full), part.stop - part.start, width)
                 sums[:, table, some] += np.add.reduceat(by_stratum, starts, axis=1)
@@ -276,7 +289,7 @@ class Jackknife:
         design_strata, units = len(self.scale), len(self.design_stratum)
         weight, unit = self.weights[placed.person], self.unit[placed.person]
         cells = placed.cells(self.weights)
-        original = terms(cells)
+        original = placed.factored(terms(cells))
         full = placed.total(original)
 
         # A slab is the part of a table's stratum that lies in one design stratum.
@@ -285,7 +298,7 @@ class Jackknife:
         _enforce_entries(len(slabs) * placed.shape[0] * placed.shape[1])
         inside = _tabulate(placed.shape, placed.cell, slab, len(slabs), weight)
         outside, factor = cells[:, :, stratum] - inside, self._factor[design_stratum]
-        scaled = terms(outside + factor * inside)
+        scaled = placed.factored(terms(outside + factor * inside), stratum)
         # The replicates of a design stratum whose units are not in a table all give it these sums.
         families, family = compact(
             placed.table_of_stratum[stratum] * design_strata + design_stratum
@@ -309,7 +322,7 @@ class Jackknife:
             # Subtracted in this order, a cell that the unit held alone is exactly zero.
             left = outside.take(at, axis=2) + factor[at] * (inside.take(at, axis=2) - held)
             first, after = entries[0], entries[-1] + 1
-            change = terms(left) - scaled.take(at, axis=1)
+            change = placed.factored(terms(left), stratum[at]) - scaled.take(at, axis=1)
             changes[:, first:after] += _sum_by(entries - first, change, after - first)
 
         present = np.bincount(entry_family, minlength=len(families))

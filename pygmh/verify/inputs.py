@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +30,7 @@ from pygmh.verify.replay import StoredComparison, purification_problems
 from pygmh.verify.second.decisions import WORKING_COLUMNS
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.scores import scored
-from pygmh.verify.second.statistics import Row, Table
+from pygmh.verify.second.statistics import Row, Table, Whole
 from pygmh.verify.verdict import Verification, agrees, find_inputs
 from pygmh.verify.version_2 import version_2_row_kinds
 from pygmh.verify.weighted.comparison import DesignOfData, WeightedComparison
@@ -189,6 +190,9 @@ def data_problems(
             stored = replace(stored, data=design)
         problems = list(_changed_items(recount, stored)) or list(_table_problems(recount, stored))
         yield from problems or left_out_problems(recount, stored)
+        sizes = tuple(np.bincount(recount.group[recount.has_score] + 1, minlength=3)[1:].tolist())
+        if len(stored.groups) == 2 and stored.recorded.group_sizes not in (None, sizes):
+            yield f"{stored.name}: the data have {sizes} people in the groups, unlike the record"
         if isinstance(stored, WeightedComparison) and not problems:
             yield from stored.weight_problems(recount)
         if followup is not None and not problems:
@@ -211,13 +215,14 @@ def _changed_items(recount: Recount, stored: StoredComparison) -> Iterator[str]:
     scores = stored.totals[0].shape[1]
     totals = [recount.totals(item, scores) for item in range(len(stored.totals))]
     changed = [item for item, counts in enumerate(totals) if (counts != stored.totals[item]).any()]
-    tables = dict(zip(changed, recount.tables(stored.out[-1], changed, scores), strict=True))
-    then = StoredComparison(stored.analysis, stored.groups, stored.totals, [], stored.tables, None)
-    now = replace(then, totals=totals, tables=[tables])
+    then = StoredComparison(
+        stored.analysis, stored.groups, stored.totals, [], stored.tables, stored.labels, None
+    )
+    now = replace(then.recounted(recount, stored.out[-1], changed), totals=totals)
     for item in changed:
         name, columns = stored.analysis.items[item], []
         if len(stored.groups) == 2:
-            old, new = (each.screening(-1, item) | each.further(item) for each in (then, now))
+            old, new = (each.screening(-1, item) for each in (then, now))
             differing = (column for column in old if not agrees(column, old[column], new[column]))
             columns = [column for column in differing if column not in WORKING_COLUMNS]
         effect = f", which changes its columns {text.listing(columns)}" if columns else ""
@@ -226,11 +231,14 @@ def _changed_items(recount: Recount, stored: StoredComparison) -> Iterator[str]:
 
 def _table_problems(recount: Recount, stored: StoredComparison) -> Iterator[str]:
     names, scores = stored.analysis.items, stored.totals[0].shape[1]
-    for number, (out, tables) in enumerate(zip(stored.out, stored.tables, strict=True), start=1):
-        if tables is None:
+    passes = zip(stored.out, stored.tables, stored.labels, strict=True)
+    for number, (out, tables, labels) in enumerate(passes, start=1):
+        if tables is None or labels is None:
             continue
-        recounted = zip(tables.items(), recount.tables(out, tables, scores), strict=True)
-        if differing := [names[i] for (i, old), new in recounted if _strata(old) != _strata(new)]:
+        recounted = zip(tables, recount.labelled_tables(out, tables, scores), strict=True)
+        if differing := [
+            names[i] for i, new in recounted if _blocks(tables[i], labels[i]) != _blocks(*new)
+        ]:
             items = text.listing(differing)
             yield f"{stored.name}: the data give other tables in pass {number} for {items}"
             return
@@ -238,8 +246,12 @@ def _table_problems(recount: Recount, stored: StoredComparison) -> Iterator[str]
         yield from purification_problems(stored, _unstored_passes(recount, stored))
 
 
-def _strata(table: Table) -> list[Any]:
-    return sorted(table.tolist())
+def _blocks(table: Table, labels: Whole) -> list[Any]:
+    """Each block's strata, with their matching scores. How blocks are numbered is left open."""
+    blocks = defaultdict(list)
+    for (block, score), counts in zip(labels.tolist(), table.tolist(), strict=True):
+        blocks[block].append((score, counts))
+    return sorted(blocks.values())
 
 
 def _unstored_passes(recount: Recount, stored: StoredComparison) -> Iterator[list[Row] | None]:

@@ -1,11 +1,13 @@
 """Whether the numbers in a run's CSV files and workbook agree with recomputed ones."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from pygmh._base import text
@@ -14,11 +16,15 @@ from pygmh._base.workers import in_workers
 from pygmh.audit import manifest
 from pygmh.audit.followup import read_followup
 from pygmh.audit.manifest import WORKBOOK
-from pygmh.audit.record import Record, RecordedAnalysis
+from pygmh.audit.record import Record, RecordedAnalysis, RecordedRule
 from pygmh.audit.stored_tables import comparison_rules
+from pygmh.dif.columns import COLUMNS
+from pygmh.dif.statistics import STATISTICS
 from pygmh.io.write import CONTINUED, LONG_TEXT, PIECE_COLUMNS
+from pygmh.r.session import run_script
 from pygmh.verify.followup.tables import Followup
 from pygmh.verify.replay import Recomputed, StoredComparison, labels, recompute
+from pygmh.verify.second.further import NOT_IN_R
 from pygmh.verify.second.statistics import DIGITS, LARGEST_EXACT_SYSTEM, Row
 from pygmh.verify.verdict import UNCHECKED, Verification, csv_rows, disagreements, named_rows
 
@@ -141,7 +147,7 @@ def _settings(record: Record, reported: Sequence[Row]) -> list[Row]:
 def _as_text(value: Any) -> Any:
     if value in (None, ()):
         return "none"
-    if isinstance(value, dict):
+    if isinstance(value, dict | RecordedRule):
         return UNCHECKED
     return ", ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
@@ -206,3 +212,45 @@ def _recomputed(stored: list[StoredComparison]) -> list[Recomputed]:
     if tables < _TABLES_FOR_MORE_CORES or len(stored) == 1:
         return [recompute(each) for each in stored]
     return list(in_workers(recompute, ((each,) for each in stored)))
+
+
+_LABELS_AND_WORDS = {name for name, column in COLUMNS.items() if column.kind == "words"} | {
+    "item",
+    "group",
+    "reference",
+    "focal",
+}
+
+
+def check_in_r(verdict: Verification, folder: Path, record: Record) -> None:
+    """Base R must give every column of the results, but for the statistics of `NOT_IN_R`."""
+    computed = {name for analysis in record.analyses for name in analysis.statistics}
+    exempt = [x.name for name in NOT_IN_R if name in computed for x in STATISTICS[name].columns]
+    verdict.check("the results recomputed in base R", _r_problems(folder, exempt))
+    if exempt:
+        verdict.not_checked.append(f"in R, the columns {text.listing(exempt, most=len(exempt))}")
+
+
+def _r_problems(folder: Path, exempt: Sequence[str]) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # The installed script, never the folder's copy: the folder is what is in doubt.
+        output = Path(scratch, manifest.RESULTS)
+        finished = run_script(manifest.SCRIPT, str(folder.resolve()), str(output))
+        if not output.exists():
+            raise InputError(f"R stopped: {finished.stderr.strip()}")
+        labels = {name: "" for name, column in COLUMNS.items() if column.kind == "label"}
+        computed: Any = (
+            pd.read_csv(output, dtype=dict.fromkeys(labels, str)).fillna(labels).to_dict("records")
+        )
+    # The script compares too, but each column's own tolerance is known only here.
+    compared = COLUMNS.keys() - {*_LABELS_AND_WORDS, *exempt, "anchor"}
+    reported, expected = [], []
+    for given, row in zip(csv_rows(folder / manifest.RESULTS), computed, strict=False):
+        is_weighted, _ = row.pop("weighted"), row.pop("anchor")
+        if not is_weighted:
+            reported.append({x: given[x] for x in given if x in compared or x == "item"})
+            expected.append({"item": given.get("item")} | row)
+    yield from disagreements(f"{manifest.RESULTS} (in R)", reported, expected)
+    if finished.returncode:
+        lines = [line for line in finished.stdout.splitlines() if ".csv differs: " in line]
+        yield from (f"{manifest.SCRIPT} reports: {x}" for x in lines or [finished.stderr.strip()])

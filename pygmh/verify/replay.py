@@ -7,20 +7,27 @@ from functools import cached_property
 
 from pygmh._base import limits, text
 from pygmh._base.errors import InputError
-from pygmh.audit.record import RecordedAnalysis
+from pygmh.audit.record import RecordedAnalysis, RecordedComparison
 from pygmh.audit.stored_tables import ALL_GROUPS, TOTALS, StoredTables
 from pygmh.dif.columns import COLUMNS, OMNIBUS_COLUMNS, Column
+from pygmh.dif.statistics import STATISTICS
 from pygmh.verify.second import decisions
+from pygmh.verify.second.further import TWINS, WEIGHTED_TWINS, Item
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.statistics import (
     Row,
     Stratum,
     Table,
+    Whole,
     generalized,
     mean_score,
     screening_row,
 )
 from pygmh.verify.verdict import UNCHECKED
+
+_SINCE_VERSION_2 = (
+    "delta_unpurified class_unpurified inconclusive mean_reference mean_focal caution".split()
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,13 @@ class StoredComparison:
     """For each pass, the positions of the items that are not anchors."""
     tables: list[dict[int, Table] | None]
     """For each pass, the tables that changed, or None if the run stored none."""
+    labels: list[dict[int, Whole] | None]
+    """The block and the matching score of each of those tables' strata."""
     outcome: str | None
+
+    @property
+    def recorded(self) -> RecordedComparison:
+        return next(each for each in self.analysis.comparisons if each.focal == self.groups[1])
 
     @property
     def name(self) -> str:
@@ -66,29 +79,28 @@ class StoredComparison:
         self, recount: Recount, out: Collection[int], items: Sequence[int]
     ) -> "StoredComparison":
         """One pass over these items, from the data."""
-        tables = recount.tables(out, items, self.totals[0].shape[1])
-        return replace(self, tables=[dict(zip(items, tables, strict=True))])
+        found = list(recount.labelled_tables(out, items, self.totals[0].shape[1]))
+        tables, labels = (
+            dict(zip(items, (each[k] for each in found), strict=True)) for k in (0, 1)
+        )
+        return replace(self, tables=[tables], labels=[labels])
 
     def screening(self, step: int, item: int) -> Row:
         """The columns that classes and purification use, in a pass numbered from 0."""
-        return self._figures(step, item) | {"has_rare_scores": item in self.with_rare_scores}
+        row = decisions.in_points(self._figures(step, item), self.analysis.step)
+        return row | {"has_rare_scores": item in self.with_rare_scores}
 
     def _figures(self, step: int, item: int) -> Row:
         return screening_row(self.table(step, item), self.totals[item])
 
-    def further(self, item: int) -> Row:
-        """The other numbers of the last pass."""
-        table, totals = self.table(-1, item), self.totals[item]
-        general = logrank = generalized(table, totals, "general")
-        if totals.any(axis=0).sum() > 2:  # With two scores, the test is the same.
-            logrank = generalized(table, totals, "logrank")
-        return {
-            **dict(zip(("q_general", "df_general", "p_general"), general, strict=True)),
-            "q_logrank": logrank[0],
-            "p_logrank": logrank[2],
-            "mean_reference": mean_score(totals[0]),
-            "mean_focal": mean_score(totals[1]),
-        }
+    def means(self, item: int) -> list[float]:
+        """Each group's mean code."""
+        return [mean_score(counts) for counts in self.totals[item]]
+
+    def final(self, item: int, row: Row) -> Item:
+        """What the twins of the further statistics are given."""
+        labels = (self.labels[-1] or {})[item]
+        return Item(self.table(-1, item), labels[:, 0], self.totals[item], row)
 
     def omnibus(self, item: int) -> Row:
         table, totals = self.table(0, item), self.totals[item]
@@ -134,7 +146,8 @@ def stored_comparisons(
             raise InputError(f"{stored.name} does not have the items of analysis {number}.")
         totals = [passes[TOTALS][item].sum(axis=0) for item in sorted(items)]
         tables = [passes.get(step) for step in steps[1:]]
-        return StoredComparison(analysis, groups, totals, out, tables, outcome)
+        labels = [stored.labels.get((number, position, step)) for step in steps[1:]]
+        return StoredComparison(analysis, groups, totals, out, tables, labels, outcome)
 
     ever_out: set[int] = set()
     for position, each in enumerate(analysis.comparisons, start=1):
@@ -151,38 +164,55 @@ def recompute(stored: StoredComparison) -> Recomputed:
         rows = [_omnibus_row(stored, item) for item in range(len(stored.totals))]
         return Recomputed(_labelled(stored, rows, OMNIBUS_COLUMNS), [])
     passes = list(_screenings(stored))
-    rows = [
-        item_row(stored, item, first, last)
-        for item, (first, last) in enumerate(zip(passes[0] or (), passes[-1] or (), strict=True))
-    ]
+    screenings = enumerate(zip(passes[0] or (), passes[-1] or (), strict=True))
+    rows = [_classed(stored, item, first, last) for item, (first, last) in screenings]
+    finals = [stored.final(item, row) for item, row in enumerate(rows)]
+    add_further(finals, stored.analysis.statistics, stored.rules)
+    rows = [_with_means(stored, item, row) for item, row in enumerate(rows)]
     adjusted = decisions.adjusted_pvalues([row["pvalue"] for row in rows])
     groups = {"reference": stored.groups[0], "focal": stored.groups[1]}
     rows = [groups | row | {"p_adjusted": p} for row, p in zip(rows, adjusted, strict=True)]
     return Recomputed(_labelled(stored, rows, COLUMNS), list(purification_problems(stored, passes)))
 
 
-def item_row(stored: StoredComparison, item: int, first: Row, last: Row) -> Row:
+def _classed(stored: StoredComparison, item: int, first: Row, last: Row) -> Row:
     """An item's results, from its screening in the first and the last pass."""
-    analysis, rules, floor = stored.analysis, stored.rules, decisions.privacy_floor(stored.rules)
-    numbers = last | stored.further(item)
-    first, row = (
-        decisions.without_statistics(each) if decisions.fewest_matched(each) < floor else each
-        for each in (first, dict(numbers))
-    )
-    recorded = next(each for each in analysis.comparisons if each.focal == stored.groups[1])
-    for group, withheld in zip(("reference", "focal"), recorded.withheld_means, strict=True):
-        mean = analysis.lowest + analysis.step * numbers[f"mean_{group}"]
-        row[f"mean_{group}"] = (
-            mean if row[f"n_{group}"] >= floor and item + 1 not in withheld else math.nan
-        )
-    row["smd"], row["smd_se"] = analysis.step * row["smd"], analysis.step * row["smd_se"]
+    rules, is_withheld = stored.rules, item + 1 in stored.analysis.withheld
+    first, row = (decisions.private(each, rules) for each in (first, last))
     for name, each in (("dif_class", row), ("class_unpurified", first)):
-        row[name] = "" if item + 1 in analysis.withheld else decisions.dif_class(each, rules)
-    if row["categories"] == 2 and any(item + 1 in each for each in recorded.withheld_means):
+        row[name] = "" if is_withheld else decisions.dif_class(each, rules)
+    return row | {
+        "anchor": item not in stored.out[-1],
+        "delta_unpurified": first["delta"],
+        "inconclusive": decisions.is_inconclusive(row, rules),
+    }
+
+
+def add_further(items: Sequence[Item], statistics: Collection[str], rules: decisions.Rules) -> None:
+    """Add the columns of these statistics to the items' rows. One without a twin adds none."""
+    is_weighted = any(item.weights is not None for item in items)
+    for name in filter(statistics.__contains__, TWINS):
+        if is_weighted and name not in WEIGHTED_TWINS:
+            blanks = {"label": "", "words": "", "flag": False, "count": 0, "df": 0}
+            found = [
+                {x.name: blanks.get(x.kind, math.nan) for x in STATISTICS[name].columns}
+            ] * len(items)
+        else:
+            found = TWINS[name](items, rules)
+        for item, added in zip(items, found, strict=True):
+            item.row.update(decisions.private(item.row | added, rules))
+
+
+def _with_means(stored: StoredComparison, item: int, row: Row) -> Row:
+    analysis, floor = stored.analysis, decisions.privacy_floor(stored.rules)
+    withheld = [item + 1 in numbers for numbers in stored.recorded.withheld_means]
+    for group, mean, is_withheld in zip(
+        ("reference", "focal"), stored.means(item), withheld, strict=True
+    ):
+        is_shown = row[f"n_{group}"] >= floor and not is_withheld
+        row[f"mean_{group}"] = analysis.lowest + analysis.step * mean if is_shown else math.nan
+    if row["categories"] == 2 and any(withheld):
         row["effect_size"] = math.nan
-    row["anchor"] = item not in stored.out[-1]
-    row["delta_unpurified"] = first["delta"]
-    row["inconclusive"] = decisions.is_inconclusive(row, rules)
     return {name: value for name, value in row.items() if name not in decisions.WORKING_COLUMNS}
 
 
@@ -230,7 +260,7 @@ def _screenings(stored: StoredComparison) -> Iterator[list[Row] | None]:
 
 def _labelled(stored: StoredComparison, rows: list[Row], columns: dict[str, Column]) -> list[Row]:
     """The rows with their labels, and just the columns that the record's version has."""
-    later = {name for name, column in columns.items() if column.since > stored.analysis.version}
+    later = _SINCE_VERSION_2 if stored.analysis.version == 1 else ()
     words = {name: UNCHECKED for name, column in columns.items() if column.kind == "words"}
     shared = labels(stored.analysis) | words
     return [

@@ -1,55 +1,30 @@
 """`verify_run`: every check of a run's folder."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from pygmh._base import text
 from pygmh._base.errors import InputError
 from pygmh.audit import manifest, table_record
 from pygmh.audit.design import UNITS, WEIGHTS
-from pygmh.audit.manifest import RESULTS, SCRIPT
 from pygmh.audit.migration import read_record, recorded_format
 from pygmh.audit.record import Record
 from pygmh.audit.stored_tables import StoredTables
 from pygmh.io.files import require_input
-from pygmh.r.session import require_rscript, run_script
+from pygmh.r.session import require_rscript
 from pygmh.verify.inputs import as_offered, check_inputs
-from pygmh.verify.numbers import check_numbers
+from pygmh.verify.numbers import check_in_r, check_numbers
 from pygmh.verify.replay import StoredComparison, stored_comparisons
 from pygmh.verify.table import verify_table
-from pygmh.verify.verdict import Verification, check_hashes, csv_rows, disagreements
+from pygmh.verify.verdict import Verification, check_hashes
 from pygmh.verify.weighted.comparison import with_designs
 
 _VERIFIERS: dict[str | None, tuple[str, Callable[[Path, Sequence[Path], bool], Verification]]] = {
     table_record.FORMAT: ("the run of a table", verify_table),
 }
 """By a record's `format`: what the folder holds, and its check of the folder, the data and R."""
-
-
-def r_problems(folder: Path) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as scratch:
-        # The installed script, never the folder's copy: the folder is what is in doubt.
-        output = Path(scratch, RESULTS)
-        finished = run_script(SCRIPT, str(folder.resolve()), str(output))
-        if not output.exists():
-            raise InputError(f"R stopped: {finished.stderr.strip()}")
-        classes = {"dif_class": "", "class_unpurified": ""}
-        computed: Any = pd.read_csv(output).fillna(classes).to_dict("records")
-    # The script compares too, but each column's own tolerance is known only here.
-    reported, expected = [], []
-    for given, row in zip(csv_rows(folder / RESULTS), computed, strict=False):
-        is_weighted, _ = row.pop("weighted"), row.pop("anchor")
-        reported.append({name: given.get(name) for name in ("item", *row)})
-        expected.append(reported[-1] if is_weighted else {"item": given.get("item")} | row)
-    yield from disagreements(f"{RESULTS} (in R)", reported, expected)
-    if finished.returncode:
-        lines = [line for line in finished.stdout.splitlines() if ".csv differs: " in line]
-        yield from (f"{SCRIPT} reports: {line}" for line in lines or [finished.stderr.strip()])
 
 
 def verify_run(
@@ -136,7 +111,7 @@ def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -
     if any(has_design):
         verdict.not_checked.append("in R, any result that rests on a sampling design")
     if r and not all(has_design):
-        verdict.check("the results recomputed in base R", r_problems(run))
+        check_in_r(verdict, run, record)
     elif not all(has_design):
         verdict.not_checked.append("the results in R (add --r)")
     for analysis in record.analyses:

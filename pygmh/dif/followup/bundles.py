@@ -7,10 +7,10 @@ import numpy as np
 
 from pygmh._base.arrays import Flags, Integers
 from pygmh.dif import classes
-from pygmh.dif.columns import COLUMNS, private
 from pygmh.dif.input.sample import Compared
 from pygmh.dif.settings import Settings
-from pygmh.dif.statistics import Columns, benjamini_hochberg, item_statistics
+from pygmh.dif.statistics import Columns
+from pygmh.dif.statistics.screening import item_statistics
 from pygmh.dif.tabulate.item_tables import ItemTotals
 from pygmh.dif.tabulate.layouts import SparseResponses
 from pygmh.dif.tabulate.matching import Matcher
@@ -41,42 +41,18 @@ def stacked(tables: Sequence[Integers]) -> TableStack:
     return TableStack(end_to_end(tables).astype(np.float64), sizes)
 
 
-def tested(
-    tables: Sequence[Integers],
-    totals: Sequence[Integers],
+def classed(
+    stack: TableStack,
+    totals: ItemTotals,
     settings: Settings,
     step: float,
     withheld: Mapping[int, str],
-    has_rare_scores: Flags | None,
+    has_rare_scores: Flags | None = None,
 ) -> Columns:
-    """`TEST_COLUMNS`, by the rules for items.
-
-    Args:
-        tables: Each is indexed `[group, code, stratum]`.
-        totals: Everyone who answered, matched or not, each indexed `[group, code]`.
-        settings: The rules for a class.
-        step: The points between one code and the next.
-        withheld: Why a table gets no class, by its position.
-        has_rare_scores: The tables with more than two scores that are classed by their delta.
-    """
-    everyone = ItemTotals(end_to_end([counts[:, :, np.newaxis] for counts in totals]))
-    statistics = item_statistics(stacked(tables), everyone, has_rare_scores)
-    shown, group_sizes = private(statistics, COLUMNS), everyone.counts.sum(axis=1)
-    columns = shown | {
-        "n_reference": group_sizes[0],
-        "n_focal": group_sizes[1],
-        "p_adjusted": benjamini_hochberg(shown["pvalue"]),
-        "smd": step * shown["smd"],
-        "smd_se": step * shown["smd_se"],
-        "dif_class": classes.class_names(shown, settings),
-        "note": classes.notes(statistics, group_sizes, settings),
-    }
-    unmatched = classes.lacks_only_matches(statistics, group_sizes, settings)
-    columns["note"] = classes.suggesting_thick(columns["note"], unmatched)
-    for position, reason in withheld.items():
-        columns["dif_class"][position], columns["note"][position] = "", reason
-    columns["inconclusive"] = classes.is_inconclusive(columns, settings)
-    return {name: columns[name] for name in TEST_COLUMNS}
+    """The test, effect sizes and class of each table, by the rules for items."""
+    statistics = item_statistics(stack, totals, has_rare_scores, step)
+    needs_thick = classes.lacks_only_matches(statistics, settings)
+    return classes.classified(statistics, settings, withheld, needs_thick)
 
 
 BUNDLE_COLUMNS = ["bundle", "items", *TEST_COLUMNS]
@@ -123,8 +99,9 @@ def bundle_columns(
             reasons[position] = "nobody has a score on every item of the bundle"
         elif doubtful := withheld.keys() & bundle.items:
             reasons[position] = f"one of its items has no class: {withheld[min(doubtful)]}"
-    tables, totals = [each.table for each in bundles], [each.totals for each in bundles]
+    totals = ItemTotals(end_to_end([each.totals[:, :, np.newaxis] for each in bundles]))
+    columns = classed(stacked([each.table for each in bundles]), totals, settings, step, reasons)
     return {
         "bundle": np.array([each.name for each in bundles], object),
         "items": np.array([len(each.items) for each in bundles]),
-    } | tested(tables, totals, settings, step, reasons, has_rare_scores=None)
+    } | {name: columns[name] for name in TEST_COLUMNS}

@@ -1,6 +1,7 @@
 """The counts for a result's follow-up, taken while its responses are at hand."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from pygmh._base.labels import spelling
 from pygmh.dif.followup.bundles import Bundle, tabulate_bundle
 from pygmh.dif.followup.distractors import OptionTable, option_tables
-from pygmh.dif.followup.gaps import Gap, gap
+from pygmh.dif.followup.gaps import Gap, gap, net_points
 from pygmh.dif.input.sample import Sample
 from pygmh.dif.result import DifResult
 
@@ -37,19 +38,21 @@ def follow_up(
     operational = np.array([spelling(item) not in field_test for item in sample.items])
     # An item that runs against the test would take from the gap what it should add.
     operational[list(sample.scored.withheld)] = False
-    classes = result.table["dif_class"].to_numpy().reshape(len(result.comparisons), -1).tolist()
     for focal, comparison in enumerate(result.comparisons, start=1):
-        compared = sample.comparison(focal)
+        compared, rows = sample.comparison(focal), result.rows_of(comparison)
+        between = gap(
+            compared.screening,
+            sample.people.group[compared.chosen] == focal,
+            operational,
+            rows["dif_class"].tolist(),
+            None if design is None else design.weights[compared.chosen],
+            by=sample.people.names.get("by"),
+            is_bank=sample.settings.missing == "bank",
+        )
+        if sample.settings.purification != "none" and rows["dif_class"].any():
+            between = replace(between, net_points=net_points(comparison, rows))
         yield FollowedUp(
-            gap(
-                compared.screening,
-                sample.people.group[compared.chosen] == focal,
-                operational,
-                classes[focal - 1],
-                None if design is None else design.weights[compared.chosen],
-                by=sample.people.names.get("by"),
-                is_bank=sample.settings.missing == "bank",
-            ),
+            between,
             [tabulate_bundle(*bundle, compared, comparison.anchors) for bundle in bundles.items()],
             list(option_tables(sample.options, compared, comparison.passes[-1]))
             if sample.options

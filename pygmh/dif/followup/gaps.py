@@ -7,13 +7,15 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh.dif.followup.history import is_flagged
+from pygmh.dif.result import Comparison
 from pygmh.dif.tabulate.passes import Screening
 
-GAP_COLUMNS = "n_reference n_focal items flagged gap gap_without_flagged note".split()
+GAP_COLUMNS = "n_reference n_focal items flagged gap gap_without_flagged note net_points".split()
 
 # In a multistage test, at least one module of each later stage goes to half the people or fewer.
 _SHARE_GIVEN_A_COMMON_ITEM = Fraction(2, 3)
@@ -41,6 +43,7 @@ class Gap:
     without_flagged: tuple[Moments, ...]
     is_weighted: bool
     note: str
+    net_points: float = math.nan
 
     def row(self) -> dict[str, Any]:
         reference, focal = [each.people for each in self.with_flagged] or (0, 0)
@@ -52,6 +55,7 @@ class Gap:
             "gap": self._in_standard_deviations(self.with_flagged),
             "gap_without_flagged": self._in_standard_deviations(self.without_flagged),
             "note": self.note,
+            "net_points": self.net_points,
         }
 
     def _in_standard_deviations(self, moments: tuple[Moments, ...]) -> float:
@@ -112,6 +116,12 @@ def gap(
     elif not without_flagged:
         note = "too little is left of the test without the flagged items"
     return Gap(items, flagged, with_flagged, without_flagged, weights is not None, note)
+
+
+def net_points(comparison: Comparison, rows: pd.DataFrame) -> float:
+    """What the items that purification set aside give the focal group, if the anchors are fair."""
+    set_aside = comparison.passes[0].anchors & ~comparison.anchors
+    return float(np.nansum((rows["smd"] * rows["n_focal"])[set_aside]) / comparison.group_sizes[1])
 
 
 def _is_one_form(screening: Screening, items: Flags) -> bool:

@@ -5,10 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+
+from pygmh.dif.statistics.small_samples import dif_sd
 
 CLASSES = ("no_class", "A", "B-", "B+", "C-", "C+")
 COUNT_COLUMNS = ("items", *CLASSES, "inconclusive")
+SUMMARY_COLUMNS = (*COUNT_COLUMNS, "patterns", "flags_by_chance", "dif_sd")
 
 
 def is_flagged(dif_class: str) -> bool:
@@ -28,6 +32,16 @@ def class_counts(classes: Iterable[str], inconclusive: Iterable[bool]) -> dict[s
     found = Counter(name[:1] + name.lstrip("ABC") or "no_class" for name in classes)
     by_class = {name: found[name] for name in CLASSES}
     return {"items": found.total(), **by_class, "inconclusive": int(sum(inconclusive))}
+
+
+def comparison_summary(rows: pd.DataFrame) -> dict[str, float]:
+    """`SUMMARY_COLUMNS`, from one comparison's results. Its patterns are a part of class A."""
+    columns = {str(name): np.asarray(column) for name, column in rows.items()}
+    return class_counts(columns["dif_class"], columns["inconclusive"]) | {
+        "patterns": int(np.sum(columns["pattern"] != "")),
+        "flags_by_chance": float(np.nansum(columns["chance_flag"].astype(float))),
+        "dif_sd": dif_sd(columns),
+    }
 
 
 PREVIOUS_COLUMNS = ("previous_class", "previous_delta", "flag_history", "previous_inconclusive")

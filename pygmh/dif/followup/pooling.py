@@ -13,17 +13,20 @@ from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.labels import spelling
 from pygmh.dif.classes import TOO_FEW_TO_SHOW, has_rare_scores
-from pygmh.dif.columns import without_means
-from pygmh.dif.followup.bundles import TEST_COLUMNS, end_to_end, tested
+from pygmh.dif.columns import with_further_statistics, without_means
+from pygmh.dif.followup.bundles import TEST_COLUMNS, classed, end_to_end
 from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
-from pygmh.dif.tabulate.item_tables import ItemTotals
+from pygmh.dif.statistics import STATISTICS
+from pygmh.dif.statistics.base import FinalTables
+from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
 
 POOLED_COLUMNS = [
     *"item group reference focal forms".split(),
     *TEST_COLUMNS[:-1],
     *"mean_reference mean_focal q_forms df_forms p_forms note caution".split(),
+    *(column.name for statistic in STATISTICS.values() for column in statistic.columns),
 ]
 
 POOLED_FORM = "(pooled)"
@@ -49,6 +52,7 @@ class _OnForm(NamedTuple):
 
     form: str
     table: Integers
+    blocks: Integers
     matching_scores: Floats
     totals: Integers
     shows_means: Flags
@@ -133,15 +137,25 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
         )
         ends = np.cumsum(tables.sizes)[:-1]
         scores = np.split(comparison.score_names(tables.score), ends)
+        blocks = np.split(tables.block_of_stratum, ends)
         shows_means = np.ones((len(result.items), 2), bool)
         for group, items in enumerate(comparison.withheld_means):
             shows_means[list(items), group] = False
         for i, table in enumerate(np.split(counts, ends, axis=2)):
-            own = table, scores[i], totals[:, :, [i]], shows_means[i], deltas[i], errors[i]
+            own = (
+                table,
+                blocks[i],
+                scores[i],
+                totals[:, :, [i]],
+                shows_means[i],
+                deltas[i],
+                errors[i],
+            )
             found = _OnForm(form.name, *own, form.withheld.get(i, ""), result.declared[i], cautions)
             if found.totals.any() and table.sum(axis=(1, 2)).min() < limits.PRIVATE_GROUP:
                 found = found._replace(
                     table=table[:, :, :0],
+                    blocks=np.empty(0, np.intp),
                     matching_scores=np.empty(0),
                     totals=np.zeros_like(found.totals),
                     shows_means=np.ones(2, bool),
@@ -161,16 +175,15 @@ def _rows(
     items: Mapping[str, list[_OnForm]], settings: Settings, lowest: float, step: float
 ) -> pd.DataFrame:
     held = list(items.values())
-    tables = [end_to_end([on.table for on in forms]) for forms in held]
+    tables = _pooled_tables(held)
     totals = [end_to_end([on.totals for on in forms]) for forms in held]
-    everyone = [counts.sum(axis=2, keepdims=True) for counts in totals]
+    everyone = ItemTotals(end_to_end([counts.sum(axis=2, keepdims=True) for counts in totals]))
     declared = np.array([any(on.is_declared for on in forms) for forms in held])
-    rare = has_rare_scores(ItemTotals(end_to_end(everyone)), declared)
+    rare = has_rare_scores(everyone, declared)
     reasons = map(_why_no_class, held, totals, rare)
     withheld = {position: reason for position, reason in enumerate(reasons) if reason}
-    columns = tested(
-        tables, [counts[:, :, 0] for counts in everyone], settings, step, withheld, rare
-    )
+    columns = classed(tables.stack(), everyone, settings, step, withheld, rare)
+    columns = with_further_statistics(FinalTables(tables, everyone, columns, settings, step))
     tests = [homogeneity(*np.array([(on.delta, on.delta_se) for on in forms]).T) for forms in held]
     statistic, df = map(np.array, zip(*tests, strict=True))
     means = lowest + step * np.array([_mean_codes(counts.sum(axis=2)) for counts in totals])
@@ -186,6 +199,15 @@ def _rows(
         caution=[_caution(forms) for forms in held],
     )
     return without_means(rows, *~is_shown.T)
+
+
+def _pooled_tables(items: list[list[_OnForm]]) -> ItemTables:
+    """Each item's strata on all its forms. No two forms share a block."""
+    everything = [on for forms in items for on in forms]
+    span = 1 + max(on.blocks.max(initial=0) for on in everything)
+    blocks = np.concatenate([on.blocks + span * number for number, on in enumerate(everything)])
+    sizes = np.array([sum(len(on.blocks) for on in forms) for forms in items])
+    return ItemTables(end_to_end([on.table for on in everything]), sizes, blocks, 0 * blocks)
 
 
 def _matched_counts(items: list[list[_OnForm]], lowest: float, step: float) -> MatchedCounts:

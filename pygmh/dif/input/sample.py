@@ -98,15 +98,23 @@ class Sample:
             Matching(group, len(groups), block, score),
             is_external=names is not None,
             proration=blocks.proration,
+            never_added=~self.in_matching_score & (settings.field_test_matching == "operational"),
         )
         # One small group would leave the test over all groups without a single thick level.
         thick = settings.thick if len(groups) == 2 else None
         rare = has_rare_scores(totals, self.scored.declared)
-        screening = Screening(responses, matcher, totals, thick, rare)
+        screening = Screening(responses, matcher, totals, thick, rare, self.scored.step)
         if people.design is not None:
             design = part_of(people.design, chosen)
             screening = WeightedScreening(
-                responses, matcher, totals, thick, rare, design=design, group=group
+                responses,
+                matcher,
+                totals,
+                thick,
+                rare,
+                self.scored.step,
+                design=design,
+                group=group,
             )
         return Compared(chosen, screening, anchors, blocks, names)
 
@@ -201,7 +209,7 @@ def _scattered_blanks(sample: Sample) -> Finding | None:
     if is_start_common and 3 * np.sum(~is_reached) > np.sum(~answered):
         words = "Many blanks are at the end. If people ran out of time there, use"
         remedies.insert(0, Remedy(words, "missing", ("timed",)))
-    if settings.preset:
+    if settings.preset == "naep":
         remedies.append(Remedy("Each of these replaces the preset"))
     evidence = (
         f"The blanks are too scattered to match on: {share:.0%} of the people have a pattern of "

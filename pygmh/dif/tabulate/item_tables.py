@@ -48,6 +48,21 @@ class ItemTables:
     def table_of_stratum(self) -> Integers:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    @property
+    def block_of_stratum(self) -> Integers:
+        """The blocks numbered through all the tables."""
+        is_first = np.diff(self.table_of_stratum, prepend=-1) != 0
+        is_first |= np.diff(self.block.astype(np.intp), prepend=-1) != 0
+        return np.asarray(np.cumsum(is_first) - 1)
+
+    def select(self, tables: Flags, columns: Flags) -> "ItemTables":
+        """Some of the tables, with some of their columns."""
+        if tables.all() and columns.all():
+            return self
+        strata = np.repeat(tables, self.sizes)
+        counts = self.counts.compress(strata, axis=2)[:, columns]
+        return ItemTables(counts, self.sizes[tables], self.block[strata], self.score[strata])
+
     def strata_of(self, table: int) -> slice:
         start = int(self.sizes[:table].sum())
         return slice(start, start + int(self.sizes[table]))
@@ -143,8 +158,7 @@ def thickened(tables: ItemTables, least: int) -> ItemTables:
     What remains at the top joins the level below it. A block too small for one level is left out.
     """
     table = tables.table_of_stratum
-    is_first = (np.diff(table, prepend=-1) != 0) | (np.diff(tables.block, prepend=-1) != 0)
-    start: Integers = np.flatnonzero(is_first)
+    start: Integers = np.flatnonzero(np.diff(tables.block_of_stratum, prepend=-1))
     stop = np.append(start[1:], len(table))[: len(start)]
     before = np.pad(np.cumsum(tables.counts, axis=2), [(0, 0), (0, 0), (1, 0)])
     people_before = before.sum(axis=1)

@@ -47,8 +47,13 @@ class Matcher:
         *,
         is_external: bool = False,
         proration: Proration | None = None,
+        never_added: Flags | bool = False,
     ) -> None:
-        """`start.score` is the external score's level, or else zero: the sum of no anchors."""
+        """`start.score` is the external score's level, or else zero: the sum of no anchors.
+
+        The items that are `never_added` are matched on the anchors alone, without their own score.
+        """
+        self._never_added = never_added
         self._responses = responses
         self._is_external = is_external
         self._proration = proration
@@ -70,7 +75,7 @@ class Matcher:
 
     def adds_itself(self, anchors: Flags) -> Flags:
         """The items whose own score is added to the matching score in their table."""
-        return np.zeros_like(anchors) if self._is_external else ~anchors
+        return np.zeros_like(anchors) if self._is_external else ~(anchors | self._never_added)
 
     def items_moved(self, changed: Flags) -> Flags:
         """The items whose tables can change when these enter or leave the matching score."""

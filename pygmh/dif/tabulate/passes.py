@@ -8,11 +8,11 @@ import numpy as np
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif.input.responses import Responses
-from pygmh.dif.statistics import Columns, generalized_tests, item_statistics
+from pygmh.dif.statistics import Columns
+from pygmh.dif.statistics.screening import generalized_tests, item_statistics
 from pygmh.dif.tabulate.item_tables import Codes, ItemTables, ItemTotals, thickened
 from pygmh.dif.tabulate.matching import Matcher
 from pygmh.tables.kernels.batched import Tests
-from pygmh.tables.kernels.quadratic import chi_square_pvalue
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,7 @@ class Screening:
     thick: int | None = None
     has_rare_scores: Flags | None = None
     """The items that are classed as if they had two scores, although a few people have another."""
+    points_per_code: float = 1
 
     def tabulate(self, anchors: Flags, wanted: Flags | None = None) -> Pass:
         wanted = np.ones_like(anchors) if wanted is None else wanted
@@ -85,7 +86,10 @@ class Screening:
             totals = ItemTotals(totals.counts[:, :, step.tabulated])
         rare = self.has_rare_scores
         return item_statistics(
-            step.tables.stack(), totals, None if rare is None else rare[step.tabulated]
+            step.tables.stack(),
+            totals,
+            None if rare is None else rare[step.tabulated],
+            self.points_per_code,
         )
 
     def whole(self, step: Pass) -> Pass:
@@ -113,23 +117,8 @@ class Screening:
             yield Placed(people[is_in], scores[is_in], position[is_in] + end - size)
 
     def generalized_tests(self, step: Pass, scores: str | None) -> Tests:
-        """See `statistics.generalized_tests`. The pass must be whole."""
+        """See `screening.generalized_tests`. The pass must be whole."""
         return generalized_tests(step.tables.stack(), self.totals, scores)
-
-    def further_tests(self, step: Pass, statistics: Columns) -> Columns:
-        """The tests that purification does not read. The pass must be whole."""
-        if self.totals.categories.max() > 2:
-            general, logrank = (self.generalized_tests(step, x) for x in (None, "logrank"))
-        else:  # With two scores, both are the main test without its correction.
-            q = statistics["uncorrected"]
-            general = logrank = Tests(q, statistics["df"], chi_square_pvalue(q, 1))
-        return {
-            "q_general": general.statistic,
-            "df_general": general.df,
-            "p_general": general.pvalue,
-            "q_logrank": logrank.statistic,
-            "p_logrank": logrank.pvalue,
-        }
 
     def means(self) -> Floats:
         """The mean score of everyone who answered, indexed `[group, item]`."""

@@ -20,9 +20,10 @@ from pygmh.audit.followup import (
     read_followup,
 )
 from pygmh.audit.record import RecordedAnalysis
-from pygmh.verify.replay import StoredComparison
+from pygmh.verify.replay import StoredComparison, add_further
 from pygmh.verify.second import decisions
 from pygmh.verify.second.decisions import Rules, fewest_matched, privacy_floor
+from pygmh.verify.second.further import Item
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.statistics import (
     Row,
@@ -65,7 +66,15 @@ def gap_row(stored: StoredComparison, rows: Sequence[Row], counts: StoredCounts)
         "gap": _cohens_d(counts.with_flagged, is_weighted),
         "gap_without_flagged": _cohens_d(counts.without_flagged, is_weighted),
         "note": UNCHECKED,
-    }
+    } | ({"net_points": _net_points(stored, rows)} if stored.analysis.version > 2 else {})
+
+
+def _net_points(stored: StoredComparison, rows: Sequence[Row]) -> float:
+    if stored.rules["purification"] == "none" or not any(row["dif_class"] for row in rows):
+        return math.nan
+    points = (rows[item]["smd"] * rows[item]["n_focal"] for item in stored.out[-1] - stored.out[0])
+    _, focal = stored.recorded.group_sizes or (0, math.nan)
+    return math.fsum(x for x in points if not math.isnan(x)) / focal
 
 
 def recounted_moments(recount: Recount, items: Collection[int], weights: Whole) -> BothGroups:
@@ -265,6 +274,17 @@ def pooled_rows(found: Sequence[OnForm], rules: decisions.Rules) -> Iterator[Row
         held = [_Pooled.of(forms, rules, lowest, step) for forms in items.values()]
         rare = decisions.with_rare_scores([each.by_form.sum(axis=0) for each in held], rules)
         rows = [_pooled(each, item in rare, rules, lowest, step) for item, each in enumerate(held)]
+        if analyses[0].version > 2:
+            finals = [
+                Item(each.table, each.block, each.by_form.sum(axis=0), row)
+                for each, row in zip(held, rows, strict=True)
+            ]
+            add_further(finals, analyses[0].statistics, rules)
+        for each, row in zip(held, rows, strict=True):
+            if any(
+                math.isnan(x[f"mean_{g}"]) for x in each.included for g in ("reference", "focal")
+            ):
+                row["effect_size"] = row["effect_size"] if row["categories"] > 2 else math.nan
         yield from _with_adjusted(rows)
 
 
@@ -285,6 +305,7 @@ def bundle_rows(
 class _Pooled(NamedTuple):
     forms: list[OnForm]
     included: list[Row]
+    block: Whole
     table: Table
     by_form: Table
 
@@ -292,7 +313,7 @@ class _Pooled(NamedTuple):
     def of(
         cls, forms: list[OnForm], rules: decisions.Rules, lowest: Fraction, step: Fraction
     ) -> Self:
-        tables, totals, included = [], [], []
+        tables, totals, included, blocks = [], [], [], list[Whole]()
         for on in forms:
             strata, answered = on.stored.table(-1, on.item), on.stored.totals[on.item][np.newaxis]
             matched = strata[np.all(strata.any(axis=2), axis=1)].sum(axis=(0, 2))
@@ -300,15 +321,22 @@ class _Pooled(NamedTuple):
                 strata, answered = strata[:0], answered[:0]
             else:
                 included.append(on.row)
+            own = (on.stored.labels[-1] or {})[on.item][: len(strata), 0]
+            blocks.append(own * len(forms) + len(blocks))
             tables.append((on.stored.analysis, strata))
             totals.append((on.stored.analysis, answered))
-        return cls(forms, included, *(_on_one_scale(x, lowest, step) for x in (tables, totals)))
+        return cls(
+            forms,
+            included,
+            np.concatenate(blocks),
+            *(_on_one_scale(x, lowest, step) for x in (tables, totals)),
+        )
 
 
 def _pooled(
     item: _Pooled, is_rare: bool, rules: decisions.Rules, lowest: Fraction, step: Fraction
 ) -> Row:
-    forms, included, table, by_form = item
+    forms, included, _, table, by_form = item
     is_rare &= not any(on.item + 1 in on.stored.analysis.declared for on in forms)
     everyone = by_form.sum(axis=0)
     with_two_scores = sum(x.sum() for x in by_form if np.count_nonzero(x.sum(axis=0)) == 2)
@@ -320,8 +348,6 @@ def _pooled(
         means[name] = mean
         if any(math.isnan(row[name]) for row in included):
             means[name] = math.nan
-            if np.count_nonzero(everyone.sum(axis=0)) == 2:
-                means["effect_size"] = math.nan
     return {
         **{name: forms[0].row[name] for name in ("item", "group", "reference", "focal")},
         "forms": sum(bool(counts.any()) for counts in by_form),
@@ -367,15 +393,12 @@ def _tested(
     has_rare_scores: bool,
 ) -> Row:
     row = screening_row(table, totals) | {"has_rare_scores": has_rare_scores}
-    if decisions.fewest_matched(row) < decisions.privacy_floor(rules):
-        row = decisions.without_statistics(row)
-    row["smd"], row["smd_se"] = step * row["smd"], step * row["smd_se"]
+    row = decisions.private(decisions.in_points(row, step), rules)
     row["dif_class"] = decisions.dif_class(row, rules) if has_class else ""
-    row["inconclusive"] = decisions.is_inconclusive(row, rules)
-    shown = {name: value for name, value in row.items() if name not in decisions.WORKING_COLUMNS}
-    return shown | {"note": UNCHECKED}
+    return row | {"inconclusive": decisions.is_inconclusive(row, rules), "note": UNCHECKED}
 
 
 def _with_adjusted(rows: list[Row]) -> list[Row]:
     adjusted = decisions.adjusted_pvalues([row["pvalue"] for row in rows])
-    return [row | {"p_adjusted": p} for row, p in zip(rows, adjusted, strict=True)]
+    shown = ({x: row[x] for x in row if x not in decisions.WORKING_COLUMNS} for row in rows)
+    return [row | {"p_adjusted": p} for row, p in zip(shown, adjusted, strict=True)]

@@ -1,5 +1,6 @@
 """What each of a run's further tables must say."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ from pygmh.verify.followup.rows import (
     right_and_wrong,
 )
 from pygmh.verify.replay import Recomputed, StoredComparison, labels
+from pygmh.verify.second.further import dif_sd
 from pygmh.verify.second.statistics import Row
 
 _CLASSES = {
@@ -72,7 +74,7 @@ class Followup:
         shown = {*(name for row in tables[manifest.SUMMARY] for name in row)}
         for each in skipped:
             place = {name: value or "" for name, value in each if name in shown}
-            tables[manifest.SUMMARY].append(place | self._counted([]))
+            tables[manifest.SUMMARY].append(place | self._summary([]))
         return tables
 
     def sheets_of_words(self, reported: Sequence[Row]) -> dict[str, list[Row]]:
@@ -109,7 +111,7 @@ class Followup:
     def _of_comparison(
         self, stored: StoredComparison, rows: list[Row]
     ) -> Iterator[tuple[str, Row]]:
-        yield manifest.SUMMARY, self._counted(rows)
+        yield manifest.SUMMARY, self._summary(rows)
         for fact in self._shared_facts:
             for value, items in self.members(stored, fact).items():
                 counted = self._counted([rows[item] for item in items])
@@ -142,18 +144,31 @@ class Followup:
                 for item, row in enumerate(self.rows[stored])
             ]
             scale = {name: value for name, value in found[0].row.items() if name == "scale"}
-            yield [scale | row for row in pooled_rows(found, dict(pool.settings))]
+            yield [
+                scale | row
+                for row in pooled_rows(found, dict(pool.settings) | {"version": self._version})
+            ]
 
     def _pooled_summary(self, pools: list[list[Row]]) -> Iterator[Row]:
         for pool in pools:
             for focal in dict.fromkeys(row["focal"] for row in pool):
                 place = {x: pool[0][x] for x in ("scale", "group", "reference") if x in pool[0]}
                 rows = [row for row in pool if row["focal"] == focal]
-                yield place | {"form": "(pooled)", "focal": focal} | self._counted(rows)
+                yield place | {"form": "(pooled)", "focal": focal} | self._summary(rows)
 
     @property
     def _version(self) -> int:
         return self.comparisons[0][0].analysis.version
+
+    def _summary(self, rows: Sequence[Row]) -> Row:
+        if self._version < 3:
+            return self._counted(rows)
+        chances = [row["chance_flag"] for row in rows if not math.isnan(row["chance_flag"])]
+        return self._counted(rows) | {
+            "patterns": sum(bool(row["pattern"]) for row in rows),
+            "flags_by_chance": math.fsum(chances),
+            "dif_sd": dif_sd(rows),
+        }
 
     def _counted(self, rows: Sequence[Row]) -> Row:
         classes = [row["dif_class"] for row in rows]

@@ -10,7 +10,10 @@ from pygmh.verify.second.statistics import Row, Stratum
 Rules: TypeAlias = Mapping[str, Any]
 """A run's settings by name, and under `version` that of its record unless it is the latest."""
 
-WORKING_COLUMNS = ("matched_reference", "matched_focal", "effect_size_se", "has_rare_scores")
+WORKING_COLUMNS = """
+    matched_reference matched_focal effect_size_se has_rare_scores range p_uncorrected
+    standard_deviation
+""".split()
 """What the rules read in a row, and no results show."""
 
 
@@ -23,8 +26,17 @@ def privacy_floor(rules: Rules) -> int:
     return 0 if is_version_1(rules) else 10
 
 
+def in_points(row: Row, step: float) -> Row:
+    """The row with whatever was in codes in the item's own points."""
+    return row | {name: step * row[name] for name in ("smd", "smd_se", "range")}
+
+
 def fewest_matched(row: Row) -> int:
     return int(min(row["matched_reference"], row["matched_focal"]))
+
+
+def private(row: Row, rules: Rules) -> Row:
+    return without_statistics(row) if fewest_matched(row) < privacy_floor(rules) else dict(row)
 
 
 def without_statistics(row: Row) -> Row:
@@ -48,29 +60,49 @@ def _goes_by_delta(row: Row) -> bool:
     return bool(row["categories"] == 2 or row.get("has_rare_scores"))
 
 
+def measured(row: Row, rules: Rules) -> tuple[Row, float, float, float, float]:
+    """The item's class rule, its effect and standard error on that rule's measure, and b and c."""
+    if _goes_by_delta(row):
+        given, (b, c) = rules.get("class_rule"), rules["delta_thresholds"]
+        rule = {"measure": "delta", "at_threshold": "higher", "c_test": "one_sided"}
+    else:
+        given, (b, c) = rules.get("polytomous_class_rule"), rules["effect_size_thresholds"]
+        rule = {"measure": "effect_size", "at_threshold": "lower", "c_test": "none"}
+    stated: Row = dict(given) if given else rule | {"b": b, "c": c, "test": "corrected"}
+    measure = stated["measure"].removesuffix("_over_range")
+    factor = 1 / row["range"] if measure != stated["measure"] else 1
+    factor *= row["matched_focal"] / row["n_focal"] if stated.get("counts_unmatched") else 1
+    effect, error = factor * row[measure], factor * row[f"{measure}_se"]
+    for_focal: Row = {x: stated.get(f"{x}_for_focal") if effect > 0 else None for x in "bc"}
+    b, c = (stated[x] if for_focal[x] is None else for_focal[x] for x in "bc")
+    return stated, effect, error, b, c
+
+
+def _is_below(size: float, threshold: float, rule: Row) -> bool:
+    return size < threshold if rule["at_threshold"] == "higher" else size <= threshold
+
+
 def dif_class(row: Row, rules: Rules) -> str:
     if not _has_class(row, rules):
         return ""
-    if _goes_by_delta(row):
-        (small, large), effect, letters = rules["delta_thresholds"], row["delta"], ("A", "B", "C")
-        is_small = abs(effect) < small
-        margin = _quantile(1 - rules["alpha"]) * row["delta_se"]
-        is_large = abs(effect) >= large and (math.isinf(effect) or abs(effect) - small > margin)
-    else:
-        (small, large), effect = rules["effect_size_thresholds"], row["effect_size"]
-        is_small, is_large, letters = abs(effect) <= small, abs(effect) > large, ("AA", "BB", "CC")
-    if row["pvalue"] >= rules["alpha"] or is_small:
-        return letters[0]
-    return letters[2 if is_large else 1] + ("+" if effect > 0 else "-")
+    (rule, effect, error, b, c), times = measured(row, rules), 1 if _goes_by_delta(row) else 2
+    pvalue = {"corrected": row["pvalue"], "uncorrected": row["p_uncorrected"], "none": 0}
+    if pvalue[rule["test"]] >= rules["alpha"] or _is_below(abs(effect), b, rule):
+        return "A" * times
+    is_large = not _is_below(abs(effect), c, rule)
+    if rule["c_test"] != "none" and not math.isinf(effect):
+        tail = rules["alpha"] / (2 if rule["c_test"] == "two_sided" else 1)
+        is_large &= abs(effect) - b > _quantile(1 - tail) * error
+    return ("C" if is_large else "B") * times + ("+" if effect > 0 else "-")
 
 
 def is_inconclusive(row: Row, rules: Rules) -> bool:
     """Whether the row's `dif_class` is A or AA although its interval reaches class C."""
+    if row["dif_class"] not in ("A", "AA"):
+        return False
     z = rules.get("interval_quantile") or _quantile(1 - rules["alpha"] / 2)
-    if row["dif_class"] == "A":
-        return not abs(row["delta"]) + z * row["delta_se"] < rules["delta_thresholds"][1]
-    reach = abs(row["effect_size"]) + z * row["effect_size_se"]
-    return bool(row["dif_class"] == "AA" and not reach <= rules["effect_size_thresholds"][1])
+    rule, effect, error, _, c = measured(row, rules)
+    return not _is_below(abs(effect) + z * error, c, rule)
 
 
 def adjusted_pvalues(pvalues: Sequence[float]) -> list[float]:

@@ -118,6 +118,8 @@ class Placed(NamedTuple):
     people: Whole
     strata: Whole
     scores: Whole
+    labels: Whole
+    """Indexed `[stratum, (block, matching score)]`. A thick level has its lowest score."""
 
 
 class Recount:
@@ -140,11 +142,19 @@ class Recount:
         self.group = np.where(np.all([x != "" for x in labels.values()], axis=0), group, -1)
         """Each person's position in `groups`, or -1 if they are left out."""
         self._groups, self._thick = len(groups), rules["thick"] if len(groups) == 2 else None
+        self._without_itself: set[int] = set()
+        if rules.get("field_test_matching") == "operational":
+            operational = set(rules["anchor"] or (x.name for x in self.items)) - set(
+                rules["field_test"] or ()
+            )
+            self._without_itself = {
+                k for k, x in enumerate(self.items) if x.name not in operational
+            }
         self._level = None
         if "match" in labels:
             self._level = np.zeros(len(people), int)
             scores = labels["match"][self.group >= 0].astype(float)
-            self._level[self.group >= 0] = _levels(scores, rules)
+            self._level[self.group >= 0] = np.unique(_levels(scores, rules), return_inverse=True)[1]
         self.has_score = np.zeros(len(people), bool)
         for item in self.items:
             self.has_score[item.people[item.scores != NOT_REACHED]] = True
@@ -159,20 +169,35 @@ class Recount:
 
     def totals(self, item: int, scores: int) -> Stratum:
         people, values = self._responses(item)
-        return np.asarray(self._count(item, Placed(people, 0 * people, values), scores).sum(axis=0))
+        return np.asarray(
+            self._count(item, Placed(people, 0 * people, values, np.zeros((1, 2))), scores).sum(
+                axis=0
+            )
+        )
 
     def tables(self, out: Collection[int], items: Iterable[int], scores: int) -> Iterator[Table]:
         """The items' tables, when those in `out` are not anchors."""
+        return (table for table, _ in self.labelled_tables(out, items, scores))
+
+    def labelled_tables(
+        self, out: Collection[int], items: Iterable[int], scores: int
+    ) -> Iterator[tuple[Table, Whole]]:
+        """Each with the block and the matching score of its strata."""
         items = list(items)
         for item, placed in zip(items, self.placed(out, items), strict=True):
             table = self._count(item, placed, scores)
-            yield table[table.any(axis=2).sum(axis=1) >= 2]
+            is_kept = table.any(axis=2).sum(axis=1) >= 2
+            yield table[is_kept], placed.labels[is_kept]
 
     def placed(self, out: Collection[int], items: Iterable[int]) -> Iterator[Placed]:
         total = self._blanks.matching_scores(set(out))
         for item in items:
             people, scores = self._responses(item)
-            matching = total[people] + scores if item in out else total[people]
+            matching = (
+                total[people] + scores
+                if item in out and item not in self._without_itself
+                else total[people]
+            )
             if self._level is not None:
                 matching = self._level[people]
             span = int(matching.max(initial=0)) + 1
@@ -180,8 +205,10 @@ class Recount:
             if self._thick:
                 sizes = np.zeros((len(places), self._groups), int)
                 np.add.at(sizes, (strata, self.group[people]), 1)
-                strata = _thick_levels(places // span, sizes, self._thick)[strata]
-            yield Placed(people, strata, scores)
+                level = _thick_levels(places // span, sizes, self._thick)
+                levels, first = np.unique(level, return_index=True)
+                strata, places = level[strata], places[first[levels >= 0]]
+            yield Placed(people, strata, scores, np.column_stack(np.divmod(places, span)))
 
     def _responses(self, item: int) -> tuple[Whole, Whole]:
         _, people, scores, _ = self.items[item]

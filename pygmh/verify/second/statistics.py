@@ -69,7 +69,9 @@ Table: TypeAlias = Whole
 """Counts indexed `[stratum, group, item score]`."""
 Row: TypeAlias = dict[str, Any]
 
-_FIGURES = "statistic pvalue odds_ratio delta delta_se smd smd_se effect_size effect_size_se"
+_FIGURES = """
+    statistic pvalue p_uncorrected odds_ratio delta delta_se smd smd_se effect_size effect_size_se
+"""
 
 
 def screening_row(table: Table, totals: Stratum) -> Row:
@@ -79,6 +81,7 @@ def screening_row(table: Table, totals: Stratum) -> Row:
     matched = sizes.sum(axis=1).tolist()
     row: Row = dict.fromkeys(_FIGURES.split(), math.nan) | {
         "categories": len(scores),
+        "range": scores[-1] - scores[0] if len(scores) else 0,
         "n_reference": int(totals[0].sum()),
         "n_focal": int(totals[1].sum()),
         "n_matched": sum(matched),
@@ -230,8 +233,10 @@ def _mean_scores(strata: Table, sizes: Whole, scores: Whole, totals: Stratum) ->
     }
     if null_variance := total(n_R * n_F * spreads, N * N * (N - 1)):
         correction = Fraction(scores[1] - scores[0], 2) if len(scores) == 2 else 0
-        statistic = float(max(abs(total(gaps, N)) - correction, Fraction(0)) ** 2 / null_variance)
+        excess = abs(total(gaps, N))
+        statistic = float(max(excess - correction, Fraction(0)) ** 2 / null_variance)
         row |= {"statistic": statistic, "df": 1, "pvalue": survival(statistic, 1)}
+        row["p_uncorrected"] = survival(float(excess**2 / null_variance), 1)
     return row
 
 

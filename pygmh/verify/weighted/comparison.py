@@ -16,8 +16,9 @@ from pygmh._base.errors import InputError
 from pygmh._base.labels import answer_form, spelling
 from pygmh.audit.design import CELL, NO_UNIT, PLACE, UNITS, WEIGHTS, RecordedDesign
 from pygmh.audit.stored_tables import ALL_GROUPS, TOTALS
-from pygmh.verify.replay import StoredComparison
+from pygmh.verify.replay import StoredComparison, add_further
 from pygmh.verify.second import decisions
+from pygmh.verify.second.further import Item
 from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.statistics import Row, screening_row
 from pygmh.verify.verdict import agrees
@@ -185,8 +186,10 @@ class WeightedComparison(StoredComparison):
         smd, smd_se = table.mean_difference(scores)
         weights = self._weights(item).sum(axis=0)
         spread = math.sqrt(np.cov(range(len(weights)), aweights=weights, ddof=0))
+        statistic, df, pvalue = table.test(None, scores)
         return row | {
-            **dict(zip(("statistic", "df", "pvalue"), table.test(None, scores), strict=True)),
+            **{"statistic": statistic, "df": df, "pvalue": pvalue, "p_uncorrected": pvalue},
+            "standard_deviation": spread,
             "odds_ratio": odds_ratio,
             "delta": -2.35 * math.log(odds_ratio) if odds_ratio else math.inf,
             "delta_se": 2.35 * log_se,
@@ -196,15 +199,12 @@ class WeightedComparison(StoredComparison):
             "effect_size_se": smd_se / spread,
         }
 
-    def further(self, item: int) -> Row:
+    def means(self, item: int) -> list[float]:
         weights = self._weights(item)
-        means = ratio(weights @ np.arange(weights.shape[1]), weights.sum(axis=1)).tolist()
-        return {
-            **self._test(-1, item, "general"),
-            "q_logrank": math.nan,
-            "p_logrank": math.nan,
-            **dict(zip(("mean_reference", "mean_focal"), means, strict=True)),
-        }
+        return list(ratio(weights @ np.arange(weights.shape[1]), weights.sum(axis=1)).tolist())
+
+    def final(self, item: int, row: Row) -> Item:
+        return replace(super().final(item, row), weights=self._weighted(-1, item)[0])
 
     def omnibus(self, item: int) -> Row:
         tests = self._test(0, item, "general") | self._test(0, item, "row_means")
@@ -215,12 +215,26 @@ class WeightedComparison(StoredComparison):
     ) -> "WeightedComparison":
         assert self.data is not None
         held, everyone = {}, {}
-        for item, (people, strata, scores) in zip(items, recount.placed(out, items), strict=True):
-            rows, is_in = recount.group[people], strata >= 0
+        counted = super().recounted(recount, out, items)
+        for item, (people, strata, scores, _) in zip(
+            items, recount.placed(out, items), strict=True
+        ):
+            rows = recount.group[people]
             everyone[item] = self.data.holdings(people, 0 * people, rows, scores)
-            held[item] = self.data.holdings(*(x[is_in] for x in (people, strata, rows, scores)))
-        tables = super().recounted(recount, out, items).tables
-        return replace(self, tables=tables, units=self.data.units, everyone=everyone, held=[held])
+            # The strata are numbered as the table's are, which has those with two groups or more.
+            groups = np.zeros((strata.max(initial=-1) + 2, len(self.groups)), bool)
+            groups[strata, rows] = strata >= 0
+            is_kept = groups.sum(axis=1) >= 2
+            cells = people, np.cumsum(is_kept)[strata] - 1, rows, scores
+            held[item] = self.data.holdings(*(x[is_kept[strata]] for x in cells))
+        return replace(
+            self,
+            tables=counted.tables,
+            labels=counted.labels,
+            units=self.data.units,
+            everyone=everyone,
+            held=[held],
+        )
 
     def weight_problems(self, recount: Recount) -> Iterator[str]:
         """Whether the data's weights and units give the numbers that the stored ones do."""
@@ -242,7 +256,13 @@ class WeightedComparison(StoredComparison):
     def _numbers(self, step: int, item: int, is_last: bool) -> Row:
         if len(self.groups) > 2:
             return self.omnibus(item)
-        return self.screening(step, item) | (self.further(item) if is_last else {})
+        row = self.screening(step, item)
+        if is_last:
+            row |= {"dif_class": ""} | dict(
+                zip(("mean_reference", "mean_focal"), self.means(item), strict=True)
+            )
+            add_further([self.final(item, row)], self.analysis.statistics, self.rules)
+        return row
 
     def _weights(self, item: int) -> Floats:
         """Indexed `[group, item score]`."""

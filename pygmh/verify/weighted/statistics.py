@@ -66,37 +66,47 @@ class Units:
             return self.design.df
         return len(self.design_stratum) - len(np.unique(self.design_stratum))
 
-    def sums(self, held: Holdings, shape: tuple[int, int], terms: Terms) -> Sums:
+    def sums(
+        self, held: Holdings, shape: tuple[int, int], terms: Terms, factors: Floats | None = None
+    ) -> Sums:
+        """Each stratum's terms are multiplied by its entry in `factors`, if there are any."""
         strata = int(held.stratum.max(initial=-1)) + 1
         cells = held.cells(held.weight, held.stratum, strata, shape)
-        full = _of_strata(cells, terms).sum(axis=0)
+        scale = np.ones(strata) if factors is None else factors
+
+        def of_strata(cells: Floats, stratum: Integers | slice = slice(None)) -> Floats:
+            return np.asarray(_of_strata(cells, terms) * scale[stratum, np.newaxis])
+
+        full = of_strata(cells).sum(axis=0)
         if self.design.replicates:
-            return Sums(full, *self._supplied(held, cells.shape, terms))
+            return Sums(full, *self._supplied(held, cells.shape, of_strata))
         if self.are_people:
             own = np.arange(len(held.unit))
             each = held._replace(
                 unit=own, people=np.ones_like(own), weight=held.weight / held.people
             )
             n = np.array([self.df + 1])
-            replicates = _jackknife(held, each, 0 * own, n, held.people, n, cells.shape, terms)
+            replicates = _jackknife(held, each, 0 * own, n, held.people, n, cells.shape, of_strata)
             return Sums(full, replicates[0], replicates[1] * (n - 1) / n)
         n, is_half_only = np.bincount(self.design_stratum), self.design.replicate_method == "jk2"
         times = np.ones(len(self.design_stratum), int)
         if is_half_only:
             times[1::2] = 0
         dropped = np.bincount(self.design_stratum, times).astype(int)
-        found = _jackknife(held, held, self.design_stratum, n, times, dropped, cells.shape, terms)
+        found = _jackknife(
+            held, held, self.design_stratum, n, times, dropped, cells.shape, of_strata
+        )
         c = np.ones(len(n)) if is_half_only else (n - 1) / n
         return Sums(full, found[0], found[1] * c[found[2]])
 
     def _supplied(
-        self, held: Holdings, shape: tuple[int, ...], terms: Terms
+        self, held: Holdings, shape: tuple[int, ...], of_strata: Callable[..., Floats]
     ) -> tuple[Floats, Floats]:
         count, method = self.factors.shape[1], self.design.replicate_method
         cell = (held.stratum * shape[1] + held.row) * shape[2] + held.column
         weights = (held.weight * factor[held.unit] for factor in self.factors.T)
         cells = np.array([np.bincount(cell, each, math.prod(shape)) for each in weights], float)
-        replicates = _of_strata(cells.reshape(count, *shape), terms).sum(axis=1)
+        replicates = of_strata(cells.reshape(count, *shape)).sum(axis=1)
         fay = 0 if method == "brr" else 0.5 if self.design.fay is None else self.design.fay
         c = {"jk1": 1 - 1 / count, "jk2": 1}.get(str(method), 1 / count / (1 - fay) ** 2)
         return replicates, np.full(count, c)
@@ -110,7 +120,7 @@ def _jackknife(
     times: Integers,
     dropped: Integers,
     shape: tuple[int, ...],
-    terms: Terms,
+    of_strata: Callable[..., Floats],
 ) -> tuple[Floats, Integers, Integers]:
     """The distinct replicates' sums, how often each occurs, and its design stratum.
 
@@ -125,7 +135,7 @@ def _jackknife(
     inside = inside.reshape(len(present), *shape)
     scaled = inside.sum(axis=0) + growth.reshape(-1, 1, 1, 1) * inside
     people = held.cells(held.people.astype(float), held.stratum, strata, cell)
-    before = _with_counts(_of_strata(scaled, terms))
+    before = _with_counts(of_strata(scaled))
 
     pairs, pair = np.unique(each.unit * strata + each.stratum, return_inverse=True)
     units, unit = np.unique(pairs // max(strata, 1), return_inverse=True)
@@ -133,7 +143,7 @@ def _jackknife(
     s, h = own[unit], pairs % max(strata, 1)
     lost = (1 + growth[s]).reshape(-1, 1, 1) * each.cells(each.weight, pair, len(pairs), cell)
     is_left = people[h] > each.cells(each.people.astype(float), pair, len(pairs), cell)
-    after = _with_counts(_of_strata(np.where(is_left, scaled[s, h] - lost, 0), terms))
+    after = _with_counts(of_strata(np.where(is_left, scaled[s, h] - lost, 0), h))
     totals = before.sum(axis=1)
     changes = np.zeros((len(units), totals.shape[1]))
     np.add.at(changes, unit, after - before[s, h])
@@ -219,7 +229,9 @@ class WeightedTable:
     held: Holdings
     shape: tuple[int, int]
 
-    def test(self, rows: Floats | None, columns: Floats | None) -> tuple[float, int, float]:
+    def test(
+        self, rows: Floats | None, columns: Floats | None, factors: Floats | None = None
+    ) -> tuple[float, int, float]:
         """Q, its rank and p. Each side has its scores, or None if it is nominal."""
         R, C = map(_contrasts, (rows, columns), self.shape)
 
@@ -228,7 +240,7 @@ class WeightedTable:
             departures = n - n.sum(axis=2, keepdims=True) * shares
             return np.asarray((R @ departures @ C.T).reshape(len(n), len(R) * len(C)))
 
-        G, replicates, c = self.units.sums(self.held, self.shape, terms)
+        G, replicates, c = self.units.sums(self.held, self.shape, terms, factors)
         # W = D'D, so the singular values of D are the roots of W's eigenvalues.
         D = np.sqrt(c)[:, np.newaxis] * (replicates - G)
         lengths = np.linalg.norm(D, axis=0)
@@ -241,26 +253,24 @@ class WeightedTable:
         Q, k = float(whitened @ whitened), int(kept.sum())
         return Q, k, wald_pvalue(Q, k, self.units.df)
 
+    def cells(self, strata: int) -> Floats:
+        return self.held.cells(self.held.weight, self.held.stratum, strata, self.shape)
+
+    def estimates_within(self, strata: Flags, scores: Floats) -> tuple[float, float]:
+        """The odds ratio and the mean difference in some of the strata."""
+        cells = self.cells(len(strata))[strata]
+        sums = _pairs_across_cuts(cells).sum(axis=0), _mean_gaps(cells, scores).sum(axis=0)
+        with np.errstate(all="ignore"):
+            odds_ratio, smd = (float(over / under) for over, under in sums)
+        return odds_ratio, smd
+
     def odds_ratio(self) -> tuple[float, float]:
         """Liu and Agresti's, above 1 if row 1 tends to higher columns, and its log's SE."""
-
-        def terms(n: Floats) -> Floats:
-            # A pair of people counts once for each cut that lies between them.
-            steps = np.subtract.outer(range(self.shape[1]), range(self.shape[1]))
-            pairs = n[:, 0, :, np.newaxis] * n[:, 1, np.newaxis] / n.sum(axis=(1, 2), keepdims=True)
-            return np.einsum("hij,kij->hk", pairs, [steps.clip(min=0), (-steps).clip(min=0)])  # type: ignore[no-any-return]
-
-        return self._quotient(terms, np.log)
+        return self._quotient(_pairs_across_cuts, np.log)
 
     def mean_difference(self, scores: Floats) -> tuple[float, float]:
         """Row 2's mean less row 1's, standardized to row 2."""
-
-        def terms(n: Floats) -> Floats:
-            sizes = n.sum(axis=2)
-            means = n @ scores / sizes
-            return np.column_stack([sizes[:, 1] * (means[:, 1] - means[:, 0]), sizes[:, 1]])
-
-        return self._quotient(terms, np.positive)
+        return self._quotient(lambda n: _mean_gaps(n, scores), np.positive)
 
     def risk_ratio(self) -> tuple[float, float]:
         return self._quotient(lambda n: _risks(n) * _harmonic(n), np.log)
@@ -278,6 +288,19 @@ class WeightedTable:
             distances = scale(replicates[:, 0] / replicates[:, 1]) - scale(estimate)
             error = math.sqrt(c @ distances**2) if np.isfinite(scale(estimate)) else math.nan
         return float(estimate), math.nan if math.isinf(error) else 0 if error < _ROUNDING else error
+
+
+def _pairs_across_cuts(n: Floats) -> Floats:
+    """A pair of people counts once for each cut that lies between them."""
+    steps = np.subtract.outer(range(n.shape[2]), range(n.shape[2]))
+    pairs = n[:, 0, :, np.newaxis] * n[:, 1, np.newaxis] / n.sum(axis=(1, 2), keepdims=True)
+    return np.asarray(np.einsum("hij,kij->hk", pairs, [steps.clip(min=0), (-steps).clip(min=0)]))
+
+
+def _mean_gaps(n: Floats, scores: Floats) -> Floats:
+    sizes = n.sum(axis=2)
+    means = n @ scores / sizes
+    return np.column_stack([sizes[:, 1] * (means[:, 1] - means[:, 0]), sizes[:, 1]])
 
 
 def _contrasts(scores: Floats | None, levels: int) -> Floats:
