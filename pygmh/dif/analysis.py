@@ -1,14 +1,13 @@
 """From a checked sample to a result: each comparison, and the test over all groups."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygmh._base import limits, text
+from pygmh._base import limits
 from pygmh._base.arrays import Flags, Integers
 from pygmh._base.errors import InputError, NothingToTestError
 from pygmh.dif import classes
@@ -25,13 +24,9 @@ from pygmh.dif.weighted import Weighted
 
 _FEW_ANCHORS = 5
 _FEW_MATCHED_SHARE = 0.75
-_MANY_BLANKS_SHARE = 0.2
 
 
-def cautions(
-    comparison: Comparison, columns: Columns, settings: Settings, zeroed: Mapping[str, float]
-) -> tuple[str, ...]:
-    """`zeroed` has each field-test item's share of blanks that were counted as wrong."""
+def cautions(comparison: Comparison, columns: Columns, settings: Settings) -> tuple[str, ...]:
     if shortfall := _shortfall(*comparison.group_sizes, settings):
         return (f"This comparison is too small to classify items: {shortfall}.",)
     found = _of_the_design(comparison.weighted) if comparison.weighted else []
@@ -52,13 +47,6 @@ def cautions(
         found.append(
             f"Only {matched / answered:.0%} of the responses come from people who could be "
             "matched with someone in the other group."
-        )
-    if diluted := [item for item, share in zeroed.items() if share > _MANY_BLANKS_SHARE]:
-        found.append(
-            f"Over {_MANY_BLANKS_SHARE:.0%} of the people have a blank on {text.listing(diluted)} "
-            f"of the field test, and missing={settings.missing!r} counted it as wrong. If they "
-            "were not given the item, that understates its DIF: "
-            "leave out `missing`."
         )
     return tuple(found)
 
@@ -221,7 +209,7 @@ def _compare(sample: Sample, focal: int, is_silent: Flags) -> tuple[Comparison, 
         has_rare_scores=(columns["categories"] > 2) & ~columns["is_polytomous"],
         weighted=weighted,
     )
-    found = cautions(comparison, columns, settings, sample.scored.zeroed_field_test)
+    found = cautions(comparison, columns, settings) + sample.scored.cautions
     comparison = replace(comparison, cautions=found)
     caution = np.full(len(sample.items), " ".join(comparison.cautions), dtype=object)
     return comparison, columns | {"caution": caution}

@@ -163,7 +163,10 @@ def inspect(
     is_automatic = ~scored.declared & (table.kind != UNKNOWN).all(axis=1, where=table.counts > 0)
     is_automatic &= (scored.totals[0] > 0).sum(axis=0) > 2
     rows, mean_rest = [], analysis.mean_rest(reading.encoded)
-    suggested[analysis.are_omissions(table, suggested == NoScore.BLANK, mean_rest)] = "omitted"
+    is_omission = analysis.are_omissions(table, suggested == NoScore.BLANK, mean_rest)
+    suggested[is_omission] = NoScore.OMITTED.value
+    # Of two such codes, one is for an item not reached, and only the codebook says which.
+    suggested[is_omission & (is_omission.sum(axis=1, keepdims=True) > 1)] = "omitted or not_reached"
     for item, name in enumerate(map(spelling, table.items)):
         for value, place in _values_in_order(table, item):
             rows.append(

@@ -6,7 +6,18 @@ from functools import partial
 
 import pandas as pd
 
-from pygmh.qualify import dif, peers, readers, references, runs, scoring, simulated, survey, tables
+from pygmh.qualify import (
+    dif,
+    patterns,
+    peers,
+    readers,
+    references,
+    runs,
+    scoring,
+    simulated,
+    survey,
+    tables,
+)
 from pygmh.qualify.harness import Checks
 from pygmh.qualify.peers import statsmodels_checks
 
@@ -109,6 +120,14 @@ STEPS: dict[str, Step] = {
     "a killed run": _stated(runs.killed_run_checks),
     "scoring": Step(RULE, "the same responses as plain scores", scoring.scoring_checks),
     "scales": Step(RULE, "each scale, analysed alone", runs.scale_checks),
+    "conditional logistic regression": Step(
+        PEER, "statsmodels' ConditionalLogit", patterns.crossing_checks
+    ),
+    "patterns": Step(RULE, "items that were made to have them", patterns.pattern_checks),
+    "small samples": Step(
+        SCRIPT, "the posterior, summed over a grid", patterns.small_sample_checks
+    ),
+    "class rules": Step(RULE, "the rules of difR and jMetrik", patterns.class_rule_checks),
     "item analysis": Step(SCRIPT, "the textbook formulas, in pandas", scoring.inspection_checks),
     "accidents": _stated(scoring.accident_checks),
     "refusals": _stated(scoring.refusal_checks),

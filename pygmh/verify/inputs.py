@@ -268,7 +268,7 @@ def check_inputs(
     verdict: Verification,
     record: Record,
     stored: list[list[StoredComparison]],
-    paths: list[Path],
+    paths: Sequence[Path],
     other_keys: Sequence[Any],
     followup: Followup | None,
 ) -> None:

@@ -45,6 +45,9 @@ def test_a_record_that_lacks_a_setting_means_what_release_0_1_did():
         **version_1.Settings().model_dump(exclude_none=True),
         "match_codes": (),
         "min_total_size": 0,
+        "field_test_matching": "with_item",
+        "review": "B",
+        "wording": "test",
     }
 
 

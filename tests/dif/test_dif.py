@@ -30,7 +30,9 @@ def test_the_columns_are_those_of_the_design(demo):
         "item group reference focal categories n_reference n_focal n_matched statistic df pvalue "
         "p_adjusted q_general df_general p_general q_logrank p_logrank odds_ratio delta delta_se "
         "smd smd_se effect_size dif_class anchor note delta_unpurified class_unpurified "
-        "inconclusive mean_reference mean_focal caution"
+        "inconclusive mean_reference mean_focal caution q_crossing p_crossing delta_low delta_high "
+        "effect_low effect_high delta_bayes chance_large chance_flag q_shape p_shape share_gap "
+        "pattern"
     )
 
 
@@ -178,6 +180,7 @@ def test_the_boundaries_of_the_classes(categories, pvalue, effect, se, expected)
         "delta": effect,
         "effect_size": effect,
         "delta_se": se,
+        "effect_size_se": se,
         "matched_reference": 50,
         "matched_focal": 50,
     }

@@ -185,7 +185,7 @@ def test_stray_cells_never_stop_a_run_or_decide_an_items_rule(people, cells, low
     data.loc[: cells - 1, "Q3"] = stray
     row, declared = table(data).iloc[2], table(data, as_is="Q3").iloc[2]
     assert (row["categories"], row["dif_class"][:2] in ("AA", "BB", "CC")) == (3, False)
-    assert "delta decides the class" in row["note"]
+    assert "classed as if it had two" in row["note"]
     assert declared["dif_class"][:2] in ("AA", "BB", "CC")
     assert (row["delta"], row["pvalue"]) == (declared["delta"], declared["pvalue"])
 

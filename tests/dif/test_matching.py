@@ -125,7 +125,8 @@ def test_a_field_test_item_is_studied_on_the_purified_operational_score(demo):
 
     def run(responses, **options):
         result = pygmh.detect_dif(responses, demo["group"], reference="North", **options)
-        return result.table.drop(columns=["p_adjusted", "delta_unpurified", "class_unpurified"])
+        over_items = ["p_adjusted", "delta_bayes", "chance_large"]
+        return result.table.drop(columns=[*over_items, "delta_unpurified", "class_unpurified"])
 
     table, alone = run(items, field_test=["Q9", "Q10"]), run(operational)
     pd.testing.assert_frame_equal(table[:-2], alone)

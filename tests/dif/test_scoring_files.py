@@ -320,3 +320,50 @@ def test_timss_as_haven_reads_it_keeps_every_pupil(cli):
     options = "--scoring draft.csv --group ITSEX --reference 2 --by IDBOOK --missing zero --out run"
     assert "Left out: nobody" in cli("dif", data, *options.split()).stdout
     cli("verify", "run", "--data", data, "--data", "draft.csv")
+
+
+def test_an_omission_that_scores_above_the_tests_lowest_is_named_with_a_remedy(scores):
+    data = scores.assign(Q8=(scores["Q8"] + 1).mask(scores.index % 3 == 0, 9))
+    assert "Nobody has the score 0 on Q8" in analysed(data, omitted=9).table["caution"][0]
+    assert_same(
+        analysed(data, omitted=9, min_score=0).table, analysed(data.replace(9, 0), as_is="Q8").table
+    )
+
+
+def test_filling_a_booklets_blanks_or_timing_long_data_gets_a_caution(scores):
+    booklets = scores.assign(Q1=scores["Q1"].where(scores.index % 2 == 0))
+    assert "blank on Q1" in analysed(booklets, missing="timed").table["caution"][0]
+    long = pygmh.long_responses(
+        scores.reset_index().melt(["index", "group"]), "index", "variable", "value"
+    )
+    result = pygmh.detect_dif(long, long.per_person("group"), reference="North", missing="timed")
+    assert "Q8 as the last" in result.table["caution"][0]
+
+
+def test_a_draft_survives_r_and_a_misspelt_item_is_named(cli, scores, empty_folder):
+    scores.to_csv("data.csv", index=False)
+    cli("inspect", "data.csv", "--items", "Q*", "--out", "draft.csv")
+    draft = pd.read_csv("draft.csv")
+    pd.concat([draft, draft[:1].assign(item="Q01")]).to_csv("r.csv", index=False, na_rep="NA")
+    assert (
+        "also names 'Q01'"
+        in cli("dif", "data.csv", "--items", "Q*", "--scoring", "r.csv", *NORTH).stderr
+    )
+
+
+def test_options_beside_a_code_are_offered_a_key(coded, scores):
+    options = coded.loc[:, "group":"Q4"]
+    options.loc[::9, "Q2"] = 9
+    with pytest.raises(InputError, match=r"(?s)`key`.*`omitted='9'`"):
+        analysed(options)
+
+
+def test_a_recode_by_item_is_not_in_the_files_for_sharing(cli, scores):
+    scores.assign(Q1=scores["Q1"].map({0: "ant", 1: "zebra"})).to_csv("data.csv", index=False)
+    Path("recode.csv").write_text("item,value,score\nQ1,ant,0\nQ1,zebra,1\n")
+    cli("dif", "data.csv", "--items", "Q*", "--recode", "recode.csv", *NORTH, "--out", "run")
+    sheets = pd.read_excel("run/results.xlsx", sheet_name=None, engine="openpyxl").values()
+    assert not any(
+        "zebra" in x
+        for x in (Path("run/report.html").read_text("utf-8"), *(x.to_csv() for x in sheets))
+    )

@@ -159,6 +159,9 @@ def test_the_summary_and_the_facts_count_the_classes(forms):
         "items",
         *columns,
         "inconclusive",
+        "patterns",
+        "flags_by_chance",
+        "dif_sd",
     ]
     rows = run.results
     assert rows["task"].tolist()[:6] == [*"xxxyy", ""]

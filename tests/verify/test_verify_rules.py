@@ -49,6 +49,23 @@ RULES = {
         SCORES,
         {"match": (TOTAL * 30 + PERSON % 29).mask(PERSON % 50 == 0, -99), "match_codes": [-99]},
     ),
+    "difr": (SCORES, {"preset": "difr", "purification": "iterative"}),
+    "jmetrik": (SCORES / 2, {"preset": "jmetrik", "thick": 15}),
+    "a rule of one's own": (
+        SCORES * 2,
+        {
+            "class_rule": "measure=smd,b=0.1,c=0.2,test=uncorrected",
+            "polytomous_class_rule": {"measure": "delta", "b": 0.5, "c": 1, "c_test": "two_sided"},
+            "purification": "two-stage",
+            "purify_on": "class_c",
+        },
+    ),
+    "the operational score alone": (
+        SCORES,
+        {"field_test": ["Q4", "Q18"], "field_test_matching": "operational"},
+    ),
+    "a rare score": (SCORES.assign(Q4=SCORES["Q4"].mask(PERSON % 400 == 0, 2)), {}),
+    "sixteen items for the Bayes estimates": (DATA.loc[:, "Q1":"Q16"], {}),
     "given levels": (SCORES, {"match": TOTAL, "match_levels": 6}),
     "reverse": (SCORES.assign(Q3=1 - SCORES["Q3"]), {"reverse": ["Q3"]}),
     "a studied item against the test": (SCORES.assign(Q3=1 - SCORES["Q3"]), {"field_test": ["Q3"]}),

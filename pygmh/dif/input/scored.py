@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygmh._base import text
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.labels import natural_order, positions_of, spelling
 from pygmh.dif.input.doubts.cells import doubtful_values
@@ -14,6 +15,7 @@ from pygmh.dif.input.doubts.evidence import Evidence
 from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind
 from pygmh.dif.input.doubts.scores import Questions
 from pygmh.dif.input.keys import ALREADY_SCORED, OR, Options, as_written, key_by_name
+from pygmh.dif.input.long import LongResponses
 from pygmh.dif.input.responses import Encoded, GivenResponses, Responses, translated
 from pygmh.dif.input.rules import EMPTY, NoScore, ScoringRules, ValueTable, rules_by_item
 from pygmh.dif.settings import Settings
@@ -23,6 +25,7 @@ AGAINST_THE_TEST = "its scores run against the test: correct its scoring, or lis
 """The note of an item that gets no class."""
 
 _FILLING_RULES = ("zero", "timed")
+_MANY_BLANKS, _MANY_FIELD_TEST_BLANKS = 0.4, 0.2
 _ANSWERS_THAT_CLEAR, _ANSWERS_JUDGED = 500, 5_000
 """For each item. Most tests are cleared by the first few people, which keeps the checks cheap."""
 
@@ -44,8 +47,8 @@ class ScoredItems:
     """The items whose scores the user has vouched for, however rare they are."""
     withheld: dict[int, str]
     """Why an item gets no class, by its position."""
-    zeroed_field_test: dict[str, float]
-    """For each field-test item, the share of people whose blank was taken as an answer."""
+    cautions: tuple[str, ...]
+    """On how the blanks and omissions were scored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +103,13 @@ def score_items(
 
     turned = table.turned(is_reversed)
     has_omissions = (table.codes[table.counts > 0] < BLANK).any()
+    cautions: list[str] = []
     if is_reversed.any() or has_omissions or settings.missing in _FILLING_RULES:
         floors = table.floors(turned, settings.min_score)
         responses = _filled_in(as_given, turned, floors, settings.missing, by)
+        cautions += _on_raised_omissions(table, floors, settings)
+    if settings.missing in _FILLING_RULES:
+        cautions += _on_filled_blanks(given, as_given, responses, settings)
     histogram = encoded.histogram if responses is encoded.matrix else responses.histogram(*cells)
     automatic = [file is not None and file.name_of(spelling(x)) in file.automatic for x in items]
     scored = ScoredItems(
@@ -115,7 +122,7 @@ def score_items(
         table.step,
         (table.is_declared & ~np.array(automatic)) | as_is,
         dict.fromkeys(np.flatnonzero(against).tolist(), AGAINST_THE_TEST),
-        _zeroed_field_test(items, as_given, group, settings),
+        tuple(cautions),
     )
     return scored, Reading(encoded, table, turned, findings)
 
@@ -150,7 +157,7 @@ def _together(of_values: list[Finding], of_scores: list[Finding]) -> list[Findin
         # Most of the test has no scores yet, so the rest of it is no evidence of direction.
         of_scores = [x for x in of_scores if x.kind in (Kind.NO_ITEM, Kind.OPTIONS)]
     found = [*of_values, *of_scores]
-    if Kind.OPTIONS in kinds and kinds & {Kind.CREDIT_CODES, Kind.CODE}:
+    if Kind.OPTIONS in kinds and Kind.CREDIT_CODES in kinds:
         return [x if x.kind is Kind.NO_ITEM else replace(x, remedies=(SCORING,)) for x in found]
     return found
 
@@ -188,14 +195,41 @@ def _key_in(table: ValueTable) -> dict[str, str] | None:
     return key if set(key.values()) != {ALREADY_SCORED} else None
 
 
-def _zeroed_field_test(
-    items: Sequence[Hashable], as_given: Responses, group: Integers, settings: Settings
-) -> dict[str, float]:
-    if settings.missing not in _FILLING_RULES or not settings.field_test:
-        return {}
-    studied = positions_of(settings.field_test, items, "field-test item", "the items")
-    is_blank = as_given.codes[:, studied][group >= 0] == BLANK
-    return dict(zip((spelling(items[x]) for x in studied), is_blank.mean(axis=0), strict=True))
+def _on_raised_omissions(table: ValueTable, floors: Codes, settings: Settings) -> Iterator[str]:
+    """An item on which nobody earned a 0 looks like one whose scale begins at 1."""
+    no_answer = (OMITTED, NOT_REACHED, *[BLANK] * (settings.missing in _FILLING_RULES))
+    is_raised = (floors > floors.min()) & ~(table.is_declared | table.is_keyed)
+    is_raised &= (np.isin(table.codes, no_answer) & (table.counts > 0)).any(axis=1)
+    if is_raised.any():
+        items = text.listing([table.items[item] for item in np.flatnonzero(is_raised).tolist()])
+        lowest = table.score_of(int(floors.min()))
+        yield (
+            f"Nobody has the score {lowest:g} on {items}, so an omission there got the item's own "
+            f"lowest score. If every scale begins at {lowest:g}, give `min_score={int(lowest)}`."
+        )
+
+
+def _on_filled_blanks(
+    given: GivenResponses,
+    as_given: Responses,
+    filled: Responses,
+    settings: Settings,
+) -> Iterator[str]:
+    names = [spelling(item) for item in given.items]
+    shares = ((as_given.codes == BLANK) & (filled.codes >= 0)).mean(axis=0)
+    is_studied = np.isin(names, settings.field_test or ())
+    is_diluted = shares > np.where(is_studied, _MANY_FIELD_TEST_BLANKS, _MANY_BLANKS)
+    if is_diluted.any():
+        yield (
+            f"Many people have a blank on {text.listing(np.compress(is_diluted, names).tolist())}, "
+            f"and `missing={settings.missing!r}` counted it as omitted. If they were not given the "
+            "item, that understates its DIF: name their form or booklet in `by`."
+        )
+    if settings.missing == "timed" and isinstance(given.source, LongResponses):
+        yield (
+            f"Long data have no order of items, so {', '.join(names[:3])} were taken as the first "
+            f"and {names[-1]} as the last. If that is wrong, list the items in the test's order."
+        )
 
 
 @dataclass(frozen=True, eq=False)

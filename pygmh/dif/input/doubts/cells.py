@@ -85,7 +85,10 @@ def doubtful_values(table: ValueTable, settings: Scoring, as_is: Flags) -> list[
     codes = words | (is_low & (not is_signed)) | (scores > most)
     if settings.max_score is None:
         judged = np.where((is_plain & ~as_is)[:, np.newaxis] & ~is_low, scores, np.nan)
-        far = _beyond_a_gap(judged, table.counts, lowest_code=7)
+        # Options and two-digit codes stand side by side in TIMSS, and are no like items.
+        has_small = (judged < _LOWEST_CREDIT_CODE).any(axis=1, keepdims=True)
+        far = _beyond_a_gap(np.where(has_small, judged, np.nan), table.counts, lowest_code=7)
+        far |= _beyond_a_gap(np.where(has_small, np.nan, judged), table.counts, lowest_code=7)
         far |= is_plain[:, np.newaxis] & (scores > table.lowest + limits.ITEM_SCORE)
         is_coded = np.asarray(far.any(axis=1) & ~(scores < _LOWEST_CREDIT_CODE).any(axis=1))
         if is_coded.any():
@@ -173,7 +176,9 @@ def _beyond_a_gap(numbers: np.ndarray, counts: np.ndarray, lowest_code: int) -> 
         people, widest = np.bincount(level, counts[is_like]), 1.0
         for k, (below, above) in enumerate(pairwise(scale)):
             is_far = above > 2 * below + 2 and above >= 5 and below > 0
-            are_usual = above >= lowest_code and all(map(is_usual_code, scale[k + 1 :]))
+            are_usual = above + (k + 2 < len(scale)) >= lowest_code and all(
+                map(is_usual_code, scale[k + 1 :])
+            )
             is_telling = people[k] * people[k + 1] >= _TELLING_GAP and below > 0
             if above - below > widest and (is_far or (are_usual and is_telling)):
                 beyond |= (sizes == size)[:, np.newaxis] & (numbers >= above)
