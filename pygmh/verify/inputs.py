@@ -152,6 +152,8 @@ def read_again(path: Path, analysis: RecordedAnalysis, key: Key | None = None) -
         version=analysis.version,
         row_kinds=rules,
     )
+    if analysis.scale is not None and analysis.version > 2:  # Version 2 read each scale alone.
+        form = form.on_scale(analysis.items)
     if form.items != analysis.items:
         raise InputError(f"{path.name} does not have the run's items in the run's order")
     if len(form.people) != analysis.people:

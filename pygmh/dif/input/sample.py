@@ -16,7 +16,14 @@ from pygmh.dif.input.doubts.match_codes import codes_in_match
 from pygmh.dif.input.people import People, find_people, without_small_groups
 from pygmh.dif.input.responses import GivenResponses
 from pygmh.dif.input.rules import UNKNOWN
-from pygmh.dif.input.scored import ChosenOptions, ScoredItems, chosen_options, score_items
+from pygmh.dif.input.scored import (
+    ChosenOptions,
+    ScoredItems,
+    chosen_options,
+    for_other_groups,
+    score_items,
+)
+from pygmh.dif.input.scoring import Scoring
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.item_tables import ItemTotals, Matching, external_levels
 from pygmh.dif.tabulate.matching import COMMON_PATTERN, Blocks, Matcher, blocks_by_blanks
@@ -24,6 +31,8 @@ from pygmh.dif.tabulate.passes import Screening
 from pygmh.dif.weighted import WeightedScreening
 from pygmh.survey.design import SamplingDesign, part_of
 
+_SETTINGS_OF_SCORING = {*Scoring.model_fields, "missing", "anchor", "field_test", "match_codes"}
+"""All that `score_items` and its arguments depend on."""
 _MOST_SCATTERED_SHARE = 0.25
 _SHARE_OF_A_COMMON_START = 0.7
 """Booklets also leave blanks at the end, but they do not all begin with the same items."""
@@ -132,14 +141,25 @@ def check_sample(
     scoring: Any = None,
     *,
     with_options: bool = False,
+    already_scored: dict[str, Any] | None = None,
 ) -> Sample:
+    """Check and score the input of one analysis.
+
+    Calls that differ only in their groups and settings may share one `already_scored`, which is
+    filled here, so that the responses are scored once.
+    """
     settings = settings.resolved(has_match=match is not None)
     given = GivenResponses.of(responses)
     people = find_people(given, group, reference, focal, match, by, settings.match_codes, design)
     matching = matching_items(given.items, settings, has_match=match is not None)
-    scored, reading = score_items(
-        given, key, scoring, people.group, people.match, matching, settings, by=people.by
-    )
+    cache = {} if already_scored is None else already_scored
+    if (rules := settings.model_dump_json(include=_SETTINGS_OF_SCORING)) in cache:
+        scored, reading = cache[rules]
+        scored = for_other_groups(scored, people.group)
+    else:
+        scored, reading = cache[rules] = score_items(
+            given, key, scoring, people.group, people.match, matching, settings, by=people.by
+        )
     findings = list(reading.findings)
     if people.match is not None:
         scores = np.where(people.group >= 0, people.match, np.nan)

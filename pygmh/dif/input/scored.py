@@ -127,6 +127,12 @@ def score_items(
     return scored, Reading(encoded, table, turned, findings)
 
 
+def for_other_groups(scored: ScoredItems, group: Integers) -> ScoredItems:
+    """The same scores, totalled by another grouping variable."""
+    histogram = scored.responses.histogram(group.astype(np.intp) + 1, int(group.max()) + 2)
+    return replace(scored, totals=np.swapaxes(histogram[:, 1:], 0, 1).astype(np.intp))
+
+
 def _listed(names: Sequence[str] | None, items: Sequence[Hashable], role: str) -> Flags:
     is_listed = np.zeros(len(items), bool)
     if names:
