@@ -51,6 +51,8 @@ class Contrasts:
     """The scores before centring, indexed `[stratum, level]`."""
     spans_all: bool = False
     """Whether every contrast among the levels is a combination of these."""
+    given: Floats | None = None
+    """Own contrasts before centring, indexed `[contrast, level]`."""
 
     def labels(self, axis: Axis) -> list[str]:
         """A name for each contrast."""
@@ -106,7 +108,7 @@ def contrasts_for(
         matrix = _numbers(own, f"{side}_contrasts", axis, dimensions=(1, 2)).reshape(-1, levels)
         rank = np.linalg.matrix_rank(matrix - matrix[:, :1])
         matrices = np.moveaxis(centred(matrix[:, :, np.newaxis], margins), 2, 0)
-        return Contrasts("own", matrices, spans_all=bool(rank == levels - 1))
+        return Contrasts("own", matrices, spans_all=bool(rank == levels - 1), given=matrix)
     if is_scored or scores is not None:
         # Scores that the hypothesis does not use are still checked, so a slip does not pass.
         by_stratum = _scores(side, axis, margins, scores)
