@@ -11,9 +11,8 @@ from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh._base.text import listing
-from pygmh.io.grid import Row, frame_from_rows
 from pygmh.io.non_people import set_aside_notice, with_dropped_rows
-from pygmh.io.request import Data, Request
+from pygmh.io.request import Data, Request, Row, frame_from_rows
 from pygmh.io.selection import recoded
 from pygmh.io.text_lines import encoding_notice, read_text
 

@@ -1,22 +1,38 @@
 """Rows that are no people: labels and units under the header, and totals and notes at the end."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from pygmh._base.arrays import Floats
 from pygmh._base.errors import InputError
 from pygmh._base.labels import MISSING_WORDS, answer_form, spelling
 from pygmh._base.text import listing
-from pygmh.io.grid import Line, Row
-from pygmh.io.request import Data, Request
+from pygmh.io.margins import MEAN_WORDS, TOTAL_WORDS, Kind, margins, number_in, rounding_error
+from pygmh.io.request import Data, Line, Request, Row
 from pygmh.io.selection import MISSING_LABELS, ungrouped
-from pygmh.io.totals import Kind, is_summary, kinds_at_the_ends, margins, number_in
 from pygmh.tables.build.variables import COMPARISONS, Condition
 
 ROWS_COMPARED = 200
 """The rows at each end of a file that show what its columns usually hold."""
+_ROWS_JUDGED = 20
+_COLUMNS_COMPARED = 100
+_MISSING_CODES = 3
+
+_SUMMARY = re.compile(
+    rf"(grand |overall )?({TOTAL_WORDS}|{MEAN_WORDS}|median|min(imum)?|max(imum)?|sd|count)[:.]?|"
+    r".+ total",
+    re.IGNORECASE,
+)
+_MOST_POINTS = re.compile(r"points possible|max(imum)?\.? \w+", re.IGNORECASE)
+_SENTENCE = re.compile(r"\w: |\S \S+ \S|^[#*]")
+_QUALTRICS = re.compile(r"""\{["']ImportId["']""")
 
 
 def read_people(
@@ -182,3 +198,172 @@ def _unclear(lines: Sequence[Line], request: Request) -> InputError:
 def _text(cell: Any) -> str:
     text = str(cell).strip()
     return "" if text in MISSING_WORDS else text
+
+
+class _Cell(Enum):
+    USUAL = auto()
+    """A value that other rows have, or a number that the column could well hold."""
+    TEXT = auto()
+    """New text where most is new, as names are."""
+    RARE = auto()
+    """New text where others share a few labels."""
+    WORD = auto()
+    """Text among numbers."""
+    COMPUTED = auto()
+    """A fraction among whole codes, or a number far above them."""
+
+
+class _Column:
+    def __init__(self, cells: Iterable[str]) -> None:
+        self.times = Counter(filter(None, cells))
+        others = self.times.total() - 1
+        shared = [cell for cell, times in self.times.items() if times > 1]
+        self.has_codes = sum(self.times[cell] for cell in shared) >= max(0.7 * others, 2)
+        self.codes = [code for code in map(number_in, shared) if code is not None]
+        numbers = sum(times for cell, times in self.times.items() if number_in(cell) is not None)
+        self.has_numbers = numbers > max(others / 2, 1)
+
+    def judge(self, cell: str) -> _Cell:
+        if self.times[cell] > 1:
+            return _Cell.USUAL
+        if (number := number_in(cell)) is not None:
+            is_fraction = not number.is_integer() and all(x.is_integer() for x in self.codes)
+            is_odd = self.has_codes and (is_fraction or number > 5 * max([1, *self.codes]))
+            return _Cell.COMPUTED if is_odd else _Cell.USUAL
+        if self.has_numbers:
+            return _Cell.WORD
+        return _Cell.RARE if self.has_codes else _Cell.TEXT
+
+
+class _JudgedRow:
+    def __init__(self, cells: Row, columns: dict[int, _Column], required: Collection[int]) -> None:
+        self.filled = list(filter(None, cells))
+        self.judged = {
+            i: (x, columns[i].judge(x)) for i, x in enumerate(cells) if x and i in columns
+        }
+        self.required = required
+        self.has_no_group = not self.judged.keys() & set(required)
+        self.new_scores = [
+            x
+            for i, (x, _) in self.judged.items()
+            if columns[i].has_codes and columns[i].times[x] == 1 and number_in(x) is not None
+        ]
+        # The groups of several summaries may all be called Total.
+        self.has_usual_group = any(
+            columns[i].times[x] > 1 and not _SUMMARY.fullmatch(x)
+            for i, (x, _) in self.judged.items()
+            if i in required
+        )
+
+    def cells(self, *kinds: _Cell, among: Collection[int | None] | None = None) -> list[str]:
+        judged = (x for i, x in self.judged.items() if among is None or i in among)
+        return [cell for cell, kind in judged if kind in kinds]
+
+
+def kinds_at_the_ends(
+    header: Row, rows: Sequence[Line], required: Collection[int], counts: int | None
+) -> dict[int, Kind]:
+    """By line, the rows that are no data or may be none. `counts` is the column of counts."""
+    compared = {*required, *range(min(len(header), _COLUMNS_COMPARED)), len(header) - 1}
+    columns = {i: _Column(x.cells[i] for x in rows if i < len(x.cells)) for i in compared}
+    kinds: dict[int, Kind] = {}
+    for as_text, lines in (
+        (Kind.LABELS, rows[:_ROWS_JUDGED]),
+        (Kind.NOTE, rows[: -_ROWS_JUDGED - 1 : -1]),
+    ):
+        for number, _, cells in lines:
+            row = _JudgedRow(cells, columns, required)
+            if row.cells(_Cell.USUAL, _Cell.COMPUTED, among=[counts]):
+                break  # A row with a count is data, or else a margin.
+            if kind := _as_text(row, as_text, counts) or _as_summary(row):
+                kinds.setdefault(number, kind)
+            elif row.has_usual_group:
+                break
+    # Qualtrics follows a row of wordings, which may be the names again, with a row of JSON.
+    for index, line in enumerate(rows[:3]):
+        if any(map(_QUALTRICS.match, line.cells)):
+            kinds |= {above.number: Kind.LABELS for above in rows[: index + 1]}
+    return kinds
+
+
+def _as_text(row: _JudgedRow, kind: Kind, counts: int | None) -> Kind | None:
+    """Someone marked absent on every item has one strange value, so only distinct ones count."""
+    ordinary = len(row.cells(_Cell.USUAL, _Cell.COMPUTED))
+    words, strange = row.cells(_Cell.WORD), row.cells(_Cell.WORD, _Cell.RARE)
+    if row.has_usual_group:
+        return Kind.UNCLEAR if len(set(words)) > max(ordinary, 1) else None
+    if len(set(strange)) > max(2 * ordinary, 4):
+        return kind
+    if ordinary:
+        return None
+    if len(row.filled) == 1 and _SENTENCE.search(row.filled[0]):
+        return Kind.NOTE
+    is_top = kind is Kind.LABELS
+    is_heading = is_top and (len(set(words)) > 1 or row.cells(_Cell.WORD, among=[counts]))
+    if is_heading:
+        return kind
+    if words and row.has_no_group:
+        # A word that is repeated marks someone absent, unless it is a unit and there is no id.
+        is_marked = len(set(words)) < len(words) and not re.search(r"\d", "".join(words))
+        return None if is_marked and (not is_top or row.cells(_Cell.TEXT)) else kind
+    return Kind.UNCLEAR if len(strange) > 1 and (words or is_top) else None
+
+
+def _as_summary(row: _JudgedRow) -> Kind | None:
+    computed = row.cells(_Cell.COMPUTED)
+    # It could be in no cell, and is unlike anyone. A few new scores may be codes for no answer.
+    if row.has_no_group and len(row.new_scores) > 1:
+        is_called = any(_SUMMARY.fullmatch(x) or _MOST_POINTS.fullmatch(x) for x in row.filled)
+        if is_called or len(set(row.new_scores)) > _MISSING_CODES:
+            return Kind.SUMMARY
+    is_computed = len(set(computed)) > 1 and len(computed) >= len(row.cells(_Cell.USUAL))
+    # A name is no proof, but Total must not become a level of a table unnoticed.
+    new_levels = row.cells(_Cell.RARE, _Cell.WORD, among=row.required)
+    if (
+        any(map(_SUMMARY.fullmatch, new_levels))
+        or (is_computed and len(set(computed)) > 2)
+        or len(row.cells(_Cell.COMPUTED, among=row.required)) > 1
+    ):
+        return Kind.UNCLEAR
+    is_named = any(map(_SUMMARY.fullmatch, row.filled if computed else row.cells(_Cell.WORD)))
+    is_odd = is_computed or (computed and not row.has_usual_group)
+    return Kind.SUSPECT if is_named or is_odd else None
+
+
+def is_summary(cells: Mapping[str, str], people: pd.DataFrame, required: Collection[str]) -> bool:
+    """Whether most of a row's numbers are the sum, mean, SD or count of everyone or of its group.
+
+    One of those must be a value that nobody has, since a score of 1 is also a mean of 0.6, rounded.
+    """
+    shared = {name: _holds(people[name], cells[name]) for name in required if cells[name]}
+    shared = {name: rows for name, rows in shared.items() if rows.any()}
+    numbers = {
+        name: number
+        for name, cell in cells.items()
+        if name not in shared and (number := number_in(cell)) is not None
+    }
+    groups = [people[np.all(list(shared.values()), axis=0)]] if shared else []
+    for group in (people, *groups):
+        agreeing: dict[str, list[bool]] = defaultdict(list)
+        for name, number in numbers.items():
+            statistics, values = _statistics(group[name])
+            for statistic, value in statistics.items():
+                if abs(value - number) <= rounding_error(cells[name]) + 1e-9 * abs(number):
+                    agreeing[statistic].append(number not in values)
+        if any(2 * len(are_new) > len(numbers) and any(are_new) for are_new in agreeing.values()):
+            return True
+    return False
+
+
+def _holds(column: "pd.Series[Any]", cell: str) -> "pd.Series[bool]":
+    return column.isin([x for x in column.cat.categories if spelling(x) == spelling(cell)])
+
+
+def _statistics(column: "pd.Series[Any]") -> tuple[dict[str, float], Floats]:
+    """A column's summaries, and its numbers."""
+    numbers = np.array([*map(number_in, column.cat.categories), None], float)[column.cat.codes]
+    numbers = numbers[np.isfinite(numbers)]
+    statistics = {"count": float(column.count())}
+    if len(numbers) > 1:
+        statistics |= {"sum": numbers.sum(), "mean": numbers.mean(), "sd": numbers.std(ddof=1)}
+    return statistics, numbers

@@ -17,15 +17,9 @@ import pandas as pd
 
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.io.request import (
-    CodedColumn,
-    Data,
-    Request,
-    named_part,
-    only_part_that_fits,
-    with_codebook,
-)
+from pygmh.io.request import Data, Request, named_part, only_part_that_fits
 from pygmh.io.selection import recoded
+from pygmh.io.statistical import CodedColumn, with_codebook
 from pygmh.io.text_lines import unknown_encoding
 
 _MARKED_AS_LATIN_1 = 1 << 2

@@ -1,17 +1,23 @@
 """One way to read chosen columns from any kind of data file."""
 
+import bz2
+import gzip
 import io
+import lzma
+import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.io import formats
 from pygmh.io.delimited import DELIMITERS, read_delimited
 from pygmh.io.files import (
     PARQUET_SUFFIXES,
@@ -22,12 +28,22 @@ from pygmh.io.files import (
     standard_input,
 )
 from pygmh.io.fixed_width import read_fixed_width
-from pygmh.io.formats import DECOMPRESSORS, read_compressed, read_stream, read_zip
-from pygmh.io.grid import Row, is_empty, no_data
 from pygmh.io.r_data import read_r_data
-from pygmh.io.request import Chooser, Data, Reading, Request, RowKinds, TrialEnded
+from pygmh.io.request import (
+    Chooser,
+    Data,
+    Reading,
+    Request,
+    Row,
+    RowKinds,
+    TrialEnded,
+    is_empty,
+    named_part,
+    no_data,
+    only_part_that_fits,
+)
 from pygmh.io.selection import decoded
-from pygmh.io.statistical import read_statistical
+from pygmh.io.statistical import READSTAT_FUNCTIONS, read_statistical
 from pygmh.io.text_lines import filled_rows, read_text
 from pygmh.io.workbook import read_sheets, read_workbook
 
@@ -168,13 +184,13 @@ def read_cells(path: Path, likely_encoding: str | None) -> dict[str, list[list[l
     request = Request(
         str(path), Reading(), [], lambda names: names, likely_encoding=likely_encoding
     )
-    kind = formats.format_of(path, request.file)
-    if kind == formats.TEXT:
+    kind = format_of(path, request.file)
+    if kind == TEXT:
         content, _, _ = read_text(path, request)
         sheets: dict[str, list[list[Row]]] = {
             "": [[x.cells for x in filled_rows(content, mark, request.file)] for mark in DELIMITERS]
         }
-    elif kind in formats.WORKBOOK_SUFFIXES:
+    elif kind in WORKBOOK_SUFFIXES:
         with _refusing_damage(kind, request):
             sheets = {name: [list(rows)] for name, rows in read_sheets(path, request)[0].items()}
     else:
@@ -188,8 +204,8 @@ def read_cells(path: Path, likely_encoding: str | None) -> dict[str, list[list[l
 
 
 def _read(path: Path, request: Request) -> Data:
-    kind = formats.format_of(path, request.file)
-    if kind == formats.TEXT:
+    kind = format_of(path, request.file)
+    if kind == TEXT:
         is_fixed = request.reading.fields is not None
         return read_fixed_width(path, request) if is_fixed else read_delimited(path, request)
     with _refusing_damage(kind, request):
@@ -223,8 +239,148 @@ def _read_binary(path: Path, kind: str, request: Request) -> Data:
         # The other libraries go by a file's extension.
         with path.open("rb") as stream:
             return read_stream(stream, kind, _read, request)
-    if kind in formats.WORKBOOK_SUFFIXES:
+    if kind in WORKBOOK_SUFFIXES:
         return read_workbook(path, request)
-    if kind in formats.R_SUFFIXES:
+    if kind in R_SUFFIXES:
         return read_r_data(path, request)
     return read_statistical(path, request)
+
+
+Reader = Callable[[Path, Request], Data]
+
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_BYTES_AT_ONCE = 1 << 24
+
+
+def read_stream(stream: Any, suffix: str, read: Reader, request: Request) -> Data:
+    """Most readers need a file. It lies in a folder that only the user can open, and is removed."""
+    with TemporaryDirectory(prefix="pygmh-") as folder:
+        path = Path(folder) / f"data{suffix}"
+        with path.open("wb") as file:
+            while block := stream.read(_BYTES_AT_ONCE):
+                _enforce_size(file.tell() + len(block), request)
+                file.write(block)
+        return read(path, request)
+
+
+def read_compressed(path: Path, suffix: str, read: Reader, request: Request) -> Data:
+    inner = path.with_suffix("") if path.suffix.lower() == suffix else Path()
+    with DECOMPRESSORS[suffix](path) as stream:
+        return read_stream(stream, inner.suffix, read, request)
+
+
+def read_zip(path: Path, read: Reader, request: Request) -> Data:
+    with zipfile.ZipFile(path) as archive:
+        files = (x for x in archive.infolist() if not x.is_dir() and not _is_hidden(x.filename))
+        sizes = {file.filename: file.file_size for file in files}
+        if not sizes:
+            raise InputError(f"{request.file} is an empty archive.")
+
+        def read_member(name: str, request: Request) -> Data:
+            _enforce_size(sizes[name], request)
+            reading = request.reading.model_copy(update={"member": None})
+            inner = replace(request, file=f"{request.file} [{name}]", reading=reading)
+            with archive.open(name) as stream:
+                return read_stream(stream, PurePosixPath(name).suffix, read, inner)
+
+        if request.reading.member is not None:
+            name = named_part(request.reading.member, sizes, "member", request.file)
+        else:
+            largest_first = sorted(sizes, key=lambda name: -sizes[name])
+            name = only_part_that_fits(largest_first, read_member, request, "member")
+        data = read_member(name, request)
+    notices = [f"The archive's file {name!r} was read."] if len(sizes) > 1 else []
+    reading = data.reading.model_copy(update={"member": name})
+    return replace(data, reading=reading, notices=(*notices, *data.notices))
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in PurePosixPath(name).parts)
+
+
+def _enforce_size(size: int, request: Request) -> None:
+    what = f"{request.file} unpacks to too many bytes"
+    limits.enforce(size, limits.UNPACKED_BYTES, what, "Export fewer columns.")
+
+
+TEXT = ".txt"
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+R_SUFFIXES = (".rds", ".rda", ".rdata")
+
+_READ = {
+    *WORKBOOK_SUFFIXES,
+    *PARQUET_SUFFIXES,
+    *R_SUFFIXES,
+    *READSTAT_FUNCTIONS,
+    *DECOMPRESSORS,
+    ".zip",
+}
+_NOT_READ = {
+    "JSON": ".json .jsonl .ndjson",
+    "XML": ".xml",
+    "a web page": ".html .htm",
+    "a PDF document": ".pdf",
+    "a word processor's document": ".doc .docx .odt .rtf",
+    "an Apple Numbers spreadsheet": ".numbers",
+    "a database": ".accdb .mdb .db .sqlite .sqlite3 .duckdb .dbf",
+    "a Feather or Arrow file": ".feather .arrow",
+    "an HDF5 file": ".h5 .hdf5",
+    "a MATLAB file": ".mat",
+    "a NumPy file": ".npy .npz",
+    "a Python pickle": ".pkl .pickle",
+    "a JMP, Minitab, jamovi or JASP file": ".jmp .mtw .mpx .omv .jasp",
+    "a SAS catalog": ".sas7bcat",
+    "a SAS CPORT file": ".cport",
+    "SPSS output": ".spv",
+    "a tar, 7z, RAR or Zstandard archive": ".tar .tgz .7z .rar .zst",
+}
+_FIRST_BYTES = {
+    b"\x1f\x8b": ".gz",
+    b"BZh91AY": ".bz2",
+    b"\xfd7zXZ": ".xz",
+    b"PK\x03\x04": ".zip",
+    b"\xd0\xcf\x11\xe0": ".xls",
+    b"PAR1\x15": ".parquet",
+    b"$FL2@": ".sav",
+    b"$FL3@": ".zsav",
+    b"<stata_dta>": ".dta",
+    b"\0" * 12 + b"\xc2\xea\x81\x60": ".sas7bdat",
+    b"HEADER RECORD*******LIB": ".xpt",
+    b"X\n\0\0\0": ".rds",
+    b"RDX2\n": ".rda",
+    b"RDX3\n": ".rda",
+    b"**COMPRESSED**": ".cport",
+    b"%PDF-": ".pdf",
+    b"SQLite format 3": ".sqlite",
+    b"ARROW1": ".arrow",
+    b"<?xml": ".xml",
+    b'[{"': ".json",
+    b'{"': ".json",
+}
+
+
+def format_of(path: Path, file: str) -> str:
+    """The usual extension of the file's kind. Without a telling one, its first bytes decide."""
+    if path.is_dir():
+        return ".parquet"
+    suffix = path.suffix.lower()
+    with path.open("rb") as stream:
+        start = stream.read(32)
+    signed = next((kind for first, kind in _FIRST_BYTES.items() if start.startswith(first)), TEXT)
+    # SAS writes two formats as .xpt.
+    if suffix in _READ and signed != ".cport":
+        return suffix
+    for name, suffixes in _NOT_READ.items():
+        if {suffix, signed} & set(suffixes.split()):
+            raise InputError(
+                f"{file} is {name}, a format that pygmh does not read. It reads CSV and other "
+                "text, Excel, Parquet, SPSS, Stata, SAS and R files, also within .zip or .gz."
+            )
+    if signed == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return ".xlsx" if "xl/workbook.xml" in archive.namelist() else ".zip"
+    return signed

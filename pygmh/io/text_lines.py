@@ -14,8 +14,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from pygmh._base.errors import InputError
-from pygmh.io.grid import Line, is_empty, lines_to_drop
-from pygmh.io.request import Request
+from pygmh.io.request import Line, Request, is_empty, lines_to_drop
 
 WINDOWS_1252 = "cp1252"
 

@@ -11,18 +11,21 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from pygmh._base.errors import InputError
 from pygmh._base.text import listing
-from pygmh.io.grid import (
+from pygmh.io.non_people import ROWS_COMPARED, read_people, with_dropped_rows
+from pygmh.io.request import (
     ROWS_SEARCHED_FOR_HEADER,
+    Data,
     Line,
+    Request,
     find_header,
     frame_from_rows,
     header_positions,
     is_empty,
     lines_to_drop,
+    named_part,
+    only_part_that_fits,
     refuse_repeated_header,
 )
-from pygmh.io.non_people import ROWS_COMPARED, read_people, with_dropped_rows
-from pygmh.io.request import Data, Request, named_part, only_part_that_fits
 
 Rows = list[list[Any]]
 

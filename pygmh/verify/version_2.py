@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from pygmh.io.grid import Line, Row
-from pygmh.io.totals import Kind
+from pygmh.io.margins import Kind
+from pygmh.io.request import Line, Row
 
 _ROWS_JUDGED = 20
 _COLUMNS_COMPARED = 100

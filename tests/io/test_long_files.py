@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pygmh import InputError
-from pygmh.io import text_columns
+from pygmh.io import delimited
 from pygmh.io.read import read_data
 from pygmh.io.request import Reading
 from tests.support.reading import text
@@ -26,11 +26,11 @@ BARE = ["0", "1", "B", "NA", "", "10", "é", '5"', "\x7f"]
 QUOTED = ['""', '"NA"', '"1"', '"x, y"', '" x"', '"a ""b"""', '"x\n y"', '"x\n"', '"\n\nx"']
 
 
-def rows_read(content, piece_bytes=text_columns._PIECE_BYTES, name="long.csv", **options):
+def rows_read(content, piece_bytes=delimited._PIECE_BYTES, name="long.csv", **options):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text_columns, "_PIECE_BYTES", piece_bytes)
-        patch.setattr(text_columns, "_PIECE_BYTES_A_COLUMN", 0)
+        patch.setattr(delimited, "_PIECE_BYTES", piece_bytes)
+        patch.setattr(delimited, "_PIECE_BYTES_A_COLUMN", 0)
         columns = read_data(Path(name), Reading(keep_lines="all", **options), NAMES).columns
     return columns.astype(object).where(columns.notna(), "").to_numpy().tolist()
 
@@ -108,10 +108,10 @@ def test_memory_stays_a_small_multiple_of_the_file(row, encoding, end, monkeypat
     line = (row + row[row.index(delimiter) :] * 30 + end).encode(encoding.removesuffix("-sig"))
     header = delimiter.join([*NAMES, *(f"x{number}" for number in range(60))]) + "\n"
     size = Path("long.csv").write_bytes(header.encode(encoding) + line * 100_000)
-    monkeypatch.setattr(text_columns, "_PIECE_BYTES", 10_000)
-    monkeypatch.setattr(text_columns, "_PIECE_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 10_000)
+    monkeypatch.setattr(delimited, "_PIECE_BYTES_A_COLUMN", 0)
     monkeypatch.setattr("pygmh.io.text_lines._BYTES_AT_ONCE", 10_000)
-    monkeypatch.setattr("pygmh.io.text_columns._MOST_THREADS", 1)
+    monkeypatch.setattr("pygmh.io.delimited._MOST_THREADS", 1)
     for first in ("cp1252", "utf-8"):  # Imports and chardet's tables take memory too.
         rows_read("a,b,c\nSüd,1,0\n".encode(first), name="first.csv")
     tracemalloc.start()
