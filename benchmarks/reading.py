@@ -1,7 +1,8 @@
 """`pygmh dif` on a large CSV against a bare `pandas.read_csv`: `python benchmarks/reading.py`.
 
 Each runs as a process of its own, so the times include starting Python and the imports. The two
-take turns. Name kinds of file to run only those.
+take turns. Name kinds of file to run only those. The kind `fixed-width` takes turns with
+`pygmh dif` on the same answers as a CSV instead.
 """
 
 import csv
@@ -22,6 +23,7 @@ KINDS = {
     "decimals": "the same as pandas writes it, with 1.0",
     "letters": "A to D, with a key",
     "spaced": "a space after each comma",
+    "fixed-width": "A to D in a scanner's records, with a key",
 }
 
 
@@ -38,9 +40,15 @@ def write_responses(kind, path):
             answers = answers.mask(columns["id"] % 4 == 4 * item // ITEMS)
         if kind == "decimals":
             answers = answers.astype(float)
-        if kind == "letters":
+        if kind in ("letters", "fixed-width"):
             answers = np.where(answers == 1, "A", rng.choice(list("BCD"), PEOPLE))
         columns[f"Q{item + 1}"] = answers
+    if kind == "fixed-width":
+        person, group, *items = columns.values()
+        strings = np.column_stack(items).astype("U1").view(f"U{ITEMS}")[:, 0]
+        records = zip(person, group, strings, strict=True)
+        Path(path).write_text("".join(f"{n:7} {name} {text}\n" for n, name, text in records))
+        return
     if kind == "no-id":
         del columns["id"]
     quoting = csv.QUOTE_ALL if kind == "quoted" else csv.QUOTE_MINIMAL
@@ -53,12 +61,17 @@ def write_responses(kind, path):
 def compare(kind, path):
     measure(__file__, "--write", kind, path)
     options = ["--items", "Q*", "--group", "group", "--reference", "North"]
-    if kind == "letters":
+    if kind in ("letters", "fixed-width"):
         options += ["--key", "A" * ITEMS]
-    bare = ["-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path]
+    peer, bare = "read_csv", ["-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path]
+    if kind == "fixed-width":
+        twin = path.with_stem("twin")
+        measure(__file__, "--write", "letters", twin)
+        peer, bare = "as a CSV", ["-m", "pygmh", "dif", twin, *options]
+        options += ["--fields", f"id:1-7,group:9-13,Q:15-{14 + ITEMS}", "--split", "Q"]
     runs = [(measure(*bare), measure("-m", "pygmh", "dif", path, *options)) for _ in range(REPEATS)]
     print(KINDS[kind])
-    for name, costs in zip(("read_csv", "pygmh dif"), zip(*runs, strict=True), strict=True):
+    for name, costs in zip((peer, "pygmh dif"), zip(*runs, strict=True), strict=True):
         clock, processor, memory = map(statistics.median, zip(*costs, strict=True))
         print(f"  {name:10} {clock:5.2f} s, processor {processor:5.2f} s, {memory:5.0f} MiB")
     ratios = sorted(own.seconds / other.seconds for other, own in runs)

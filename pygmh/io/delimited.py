@@ -1,4 +1,4 @@
-"""CSV and other delimited text: its layout, and the faults that shift or lose values."""
+"""CSV and other delimited text: its layout, its parsing, and faults that shift values."""
 
 import io
 import itertools
@@ -9,17 +9,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from pygmh._base.arrays import Integers, compact
 from pygmh._base.errors import InputError, noting
 from pygmh._base.text import counted
 from pygmh.io import text_lines
@@ -30,14 +28,19 @@ from pygmh.io.request import (
     Data,
     Line,
     Request,
+    find_columns,
     find_header,
-    header_positions,
     is_empty,
-    no_data,
+    no_data_error,
     refuse_repeated_header,
 )
 
 DELIMITERS = ",;\t| "
+
+_PIECE_BYTES = 1_500_000
+_PIECE_BYTES_A_COLUMN = 2_000
+_MOST_THREADS = 4
+_EMPTY_LINE = re.compile(rb"\n(?=\r?\n)")
 
 
 class _Layout(NamedTuple):
@@ -48,7 +51,7 @@ class _Layout(NamedTuple):
 
 
 def read_delimited(path: Path, request: Request) -> Data:
-    request.takes_only(
+    request.refuse_other_options(
         "delimited text", "encoding", "delimiter", "header_row", "names", "drop_lines", "keep_lines"
     )
     content, encoding, dropped = text_lines.read_text(path, request)
@@ -57,32 +60,29 @@ def read_delimited(path: Path, request: Request) -> Data:
         if names := request.reading.names:
             delimiter, header = _named_layout(content, split_list(names), request)
             positions = replace(request, file="The list of names").positions(header.cells)
-            if delimiter == " " and text_lines.occurs(r" (\r?\n|$)", content):
+            if delimiter == " " and re.search(rb" (\r?\n|\Z)", content):
                 content = re.sub(rb"(?<! ) ++(?=\r?\n|\Z)", b"", content)
         else:
             _, delimiter, header = _find_layout(content, request)
-            remedy = "; if the file has none, give names (--names A,B,...)"
+            remedy = "; if the file has none, give `names`"
             if len(header.cells) == 1:
-                remedy += (
-                    "; if its columns run together, give delimiter (--delimiter), or fields "
-                    "(--fields)"
-                )
-            positions = header_positions(header, request, remedy)
+                remedy += "; if its columns run together, give `delimiter` or `fields`"
+            positions = find_columns(header, request, remedy)
     content = _without_empty_rows(content, delimiter)
     lines = text_lines.line_count(content)
-    sample = _rows_at_the_ends(content, lines, delimiter, header, request)
+    sample = _sample_rows(content, lines, delimiter, header, request)
 
     def read_without(aside: list[Line]) -> pd.DataFrame:
-        for line in aside:  # People within a quotation would pass for a note.
+        for line in aside:  # Rows inside a stray quotation would pass for a note.
             _refuse_stray_quote(line, delimiter, len(header.cells), request.file)
         kept = text_lines.without_lines(content, [range(x.number, x.last + 1) for x in aside])
         numbers = {line.number for line in aside}
         widths = [len(line.cells) for line in sample if line.number not in numbers]
         if not widths:
-            raise no_data(request.file)
-        columns = _body(kept, lines, delimiter, header, statistics.mode(widths), positions, request)
+            raise no_data_error(request.file)
+        columns = _read_body(kept, delimiter, header, statistics.mode(widths), positions, request)
         body = text_lines.filled_rows(kept, delimiter, request.file, header.last + 1)
-        refuse_repeated_header(columns, positions, header.cells, body, request.file)
+        refuse_repeated_header(columns, positions, header.cells, body, request)
         columns.index = text_lines.row_lines(
             kept, delimiter, request.file, range(header.last + 1, lines + 1), len(columns)
         )
@@ -96,16 +96,18 @@ def read_delimited(path: Path, request: Request) -> Data:
 
 def _find_layout(content: bytes, request: Request) -> _Layout:
     delimiters = request.reading.delimiter or DELIMITERS
-    if layouts := [layout for each in delimiters if (layout := _layout(content, each, request))]:
+    if layouts := [
+        layout for each in delimiters if (layout := _layout_with(content, each, request))
+    ]:
         return max(layouts, key=lambda layout: layout.merit)
     if line := request.reading.header_row:
         raise InputError(f"Line {line} of {request.file} is empty. Count the lines from 1.")
     raise InputError(f"{request.file} holds no table. Save it again as CSV, with a header row.")
 
 
-def _layout(content: bytes, delimiter: str, request: Request) -> _Layout | None:
+def _layout_with(content: bytes, delimiter: str, request: Request) -> _Layout | None:
     given = request.reading.header_row
-    top = _top(text_lines.rows_of(content, delimiter, request.file, given or 1))
+    top = _top_rows(text_lines.rows_of(content, delimiter, request.file, given or 1))
     rows = [line.cells for line in top]
     position, found = find_header(rows[:1] if given else rows, request.expected)
     if not rows or is_empty(rows[position]):
@@ -121,7 +123,7 @@ def _named_layout(content: bytes, names: list[str], request: Request) -> tuple[s
     """The delimiter of a file with no header, and the names as a line just above its first row."""
     layouts = []
     for delimiter in request.reading.delimiter or DELIMITERS:
-        if top := _top(text_lines.filled_rows(content, delimiter, request.file)):
+        if top := _top_rows(text_lines.filled_rows(content, delimiter, request.file)):
             # Separators that end every line make no column, unless it has a name.
             width = statistics.mode(len(line.cells) for line in top)
             rows = [line.cells for line in top if len(line.cells) == width]
@@ -136,14 +138,14 @@ def _named_layout(content: bytes, names: list[str], request: Request) -> tuple[s
     _, delimiter, width, above = max(layouts, key=itemgetter(0))
     if width != len(names):
         raise InputError(
-            f"names (--names) has {counted(len(names), 'name')}, but the lines of {request.file} "
+            f"`names` has {counted(len(names), 'name')}, but the lines of {request.file} "
             f"have {counted(width, 'field')}. Name every column, in the file's order and with "
-            "commas between the names. If the file has a header, leave out names."
+            "commas between the names. If the file has a header, leave out `names`."
         )
     return delimiter, Line(above, above, names)
 
 
-def _top(lines: Iterable[Line]) -> list[Line]:
+def _top_rows(lines: Iterable[Line]) -> list[Line]:
     top: list[Line] = []
     with suppress(InputError):  # Reading the body meets the same fault, if it is one.
         top.extend(itertools.islice(lines, ROWS_SEARCHED_FOR_HEADER))
@@ -152,11 +154,11 @@ def _top(lines: Iterable[Line]) -> list[Line]:
 
 def _without_empty_rows(content: bytes, delimiter: str) -> bytes:
     """A row of nothing but separators becomes an empty line."""
-    row = rf'\n(?:[ \t\x1a\x{ord(delimiter):02x}]|"")+'
-    if not text_lines.occurs(row + r"(\r?\n|$)", content):
+    row = re.compile(rb'\n(?:[ \t\x1a\x%02x]|"")+(?=\r?\n|\Z)' % ord(delimiter))
+    if not row.search(content):
         return content
     kept, view, start = io.BytesIO(), memoryview(content), 0  # `re.sub` would make two copies.
-    for found in re.finditer(row.encode() + rb"(?=\r?\n|\Z)", content):
+    for found in row.finditer(content):
         kept.write(view[start : found.start() + 1])
         start = found.end()
     kept.write(view[start:])
@@ -164,18 +166,19 @@ def _without_empty_rows(content: bytes, delimiter: str) -> bytes:
 
 
 def _is_spaced(content: bytes, delimiter: str, header: Line) -> bool:
-    """Spaces before values matter if they are the file's habit, or if they hide a quotation."""
+    """Whether to strip the spaces before values: the top rows have some, or a quotation does."""
     top = content[: text_lines.offset_after(content, header.last + ROWS_SEARCHED_FOR_HEADER)]
-    is_habit = re.search(
+    is_padded = re.search(
         rb"[\n%b] " % re.escape(delimiter).encode(), re.sub(rb'"[^"]*"', b'""', top)
     )
     has_both = b" " in content and b'"' in content  # One byte is found much faster than two.
-    return delimiter == " " or bool(is_habit) or (has_both and b' "' in content)
+    return delimiter == " " or bool(is_padded) or (has_both and b' "' in content)
 
 
-def _rows_at_the_ends(
+def _sample_rows(
     content: bytes, lines: int, delimiter: str, header: Line, request: Request
 ) -> list[Line]:
+    """The rows that `read_people` judges: those at each end, or with counts all."""
     rows = text_lines.filled_rows(content, delimiter, request.file, header.last + 1)
     if request.counts is not None:
         return list(rows)
@@ -186,16 +189,15 @@ def _rows_at_the_ends(
     return top + text_lines.last_rows(content, delimiter, request.file, count, below)
 
 
-def _body(
+def _read_body(
     content: bytes,
-    lines: int,
     delimiter: str,
     header: Line,
     width: int,
     positions: dict[str, int],
     request: Request,
 ) -> pd.DataFrame:
-    """Every row may end in the same spare separators, but no row may differ."""
+    """Parse the rows below the header. All have `width` fields, of which the last may be spare."""
 
     def refuse_faults() -> None:
         rows = text_lines.filled_rows(content, delimiter, request.file, header.last + 1)
@@ -207,13 +209,13 @@ def _body(
     start = text_lines.offset_after(content, header.last) - 1
     wanted, is_spaced = [*positions.values(), *spare], _is_spaced(content, delimiter, header)
     ids = {i for name, i in positions.items() if request.is_id(name)}
-    body = Body(content, start, lines - header.last, delimiter, width, wanted, is_spaced, ids)
+    body = _Body(content, start, delimiter, width, wanted, is_spaced, ids)
     try:
-        columns = columns_from_pieces(body)
-    except (pa.ArrowInvalid, LongQuotationError):
+        columns = _join_batches(_parse_pieces(body), body)
+    except (pa.ArrowInvalid, _LongQuotationError):
         refuse_faults()
         try:  # No row is at fault, so some value runs over several lines.
-            columns = columns_from_stream(body)
+            columns = _join_batches(body.parse_stream(), body)
         except pa.ArrowInvalid as error:
             raise InputError(
                 f"{request.file} cannot be read ({error}). Look for a stray quotation mark near "
@@ -234,21 +236,21 @@ def _refuse_faults(
         is_aligned = is_empty(cells[named:]) and is_empty(header.cells[len(cells) :])
         if request.reading.names and len(cells) == width and not is_aligned:
             raise InputError(
-                f"Line {number} of {file} has {counted(width, 'field')}, but names (--names) has "
+                f"Line {number} of {file} has {counted(width, 'field')}, but `names` has "
                 f"{counted(named, 'name')}. Name every column."
             )
         if len(cells) == width and not is_aligned:
             raise InputError(
                 f"Line {number} of {file} has {counted(width, 'field')}, but the header on line "
-                f"{header.number} has {named}. If that is not the header, give header_row "
-                "(--header-row) or delimiter (--delimiter); otherwise give each column one name."
+                f"{header.number} has {named}. If that is not the header, give `header_row` "
+                "or `delimiter`; otherwise give each column one name."
             )
         if len(cells) != width:
-            drop = ",".join([*filter(None, [request.reading.drop_lines]), str(number)])
+            drop = request.reading.with_lines("drop_lines", [number])
             raise InputError(
                 f"Line {number} of {file} has {counted(len(cells), 'field')}, but most have "
                 f"{width}. Mend it; if it is the last, the file may have been cut short. If it "
-                f"is no data, give drop_lines (--drop-lines {drop})."
+                f"is no data, give {drop}."
             )
 
 
@@ -264,26 +266,17 @@ def _refuse_stray_quote(line: Line, delimiter: str, width: int, file: str) -> No
         )
 
 
-NULL_TEXT = "NA"
-"""What a null stands for. Without R's word for a blank, an item's texts are mostly one byte."""
-
-_PIECE_BYTES = 1_500_000
-_PIECE_BYTES_A_COLUMN = 2_000
-_EMPTY_LINE = re.compile(rb"\n(?=\r?\n)")
-
-
-class LongQuotationError(Exception):
+class _LongQuotationError(Exception):
     """A quoted value holds a line end, so the text cannot be cut at just any line."""
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
+class _Body:
     """Rows of `width` fields. Parsing a row of another width raises `pa.ArrowInvalid`."""
 
     content: bytes
     start: int
     """Where the header's line end is, or -1 if the rows start on the first line."""
-    most_rows: int
     delimiter: str
     width: int
     wanted: Sequence[int]
@@ -302,19 +295,19 @@ class Body:
 
     def parse_piece(self, piece: memoryview) -> Any:
         """The wanted columns of a piece in which each line is a row."""
-        # A quotation that the piece leaves open takes in this added row, and is noticed by that.
-        added = b"\n0%b\n" % (self.delimiter.encode() * (self.width - 1))
-        text = b"".join([self._tidied(piece), added])
+        # A quotation that the piece leaves open swallows this blank row, so a row goes missing.
+        added = b'\n""%b\n' % (self.delimiter.encode() * (self.width - 1))
+        text = b"".join([self._strip_padding(piece), added])
         table = csv.read_csv(pa.py_buffer(text), *self._options(len(text), is_piece=True))
-        if b'"' in text:
+        if text.find(b'"', 0, -len(added)) >= 0:
             rowless_lines = text_lines.line_count(text) - 1 - len(table)
             if rowless_lines and rowless_lines > len(_EMPTY_LINE.findall(text)):
-                raise LongQuotationError
+                raise _LongQuotationError
         return table.combine_chunks().to_batches()[0][:-1]
 
     def parse_stream(self) -> Iterator[Any]:
         """The wanted columns in batches, however the rows lie on the lines."""
-        text = self._tidied(self._part(self.start))
+        text = self._strip_padding(self._part(self.start))
         options = self._options(self._piece_bytes, is_piece=False)
         yield from csv.open_csv(pa.py_buffer(text), *options)
 
@@ -327,31 +320,25 @@ class Body:
     def _piece_bytes(self) -> int:
         return max(_PIECE_BYTES, _PIECE_BYTES_A_COLUMN * self.width)
 
-    @cached_property
-    def _has_null_text(self) -> bool:
-        """Looking for it in each cell takes time, which is spent only where it is likely to pay."""
-        return NULL_TEXT.encode() in bytes(self._part(self.start, self.start + self._piece_bytes))
-
-    def _tidied(self, text: memoryview) -> bytes | memoryview:
-        return _unspaced(text.tobytes(), self.delimiter.encode()) if self.is_spaced else text
+    def _strip_padding(self, text: memoryview) -> bytes | memoryview:
+        return (
+            _strip_leading_spaces(text.tobytes(), self.delimiter.encode())
+            if self.is_spaced
+            else text
+        )
 
     def _options(self, block_bytes: int, *, is_piece: bool) -> tuple[Any, Any, Any]:
         names = [str(position) for position in range(self.width)]
-        wanted = [str(position) for position in self.wanted]
+        encoded = pa.dictionary(pa.int32(), pa.string())
+        types = {str(i): pa.string() if i in self.ids else encoded for i in self.wanted}
         return (
             csv.ReadOptions(column_names=names, block_size=block_bytes, use_threads=not is_piece),
             csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=not is_piece),
-            csv.ConvertOptions(
-                include_columns=wanted,
-                column_types=dict.fromkeys(wanted, pa.string()),
-                check_utf8=False,
-                null_values=[NULL_TEXT],
-                strings_can_be_null=self._has_null_text,
-            ),
+            csv.ConvertOptions(include_columns=list(types), column_types=types, check_utf8=False),
         )
 
 
-def _unspaced(text: bytes, delimiter: bytes) -> bytes:
+def _strip_leading_spaces(text: bytes, delimiter: bytes) -> bytes:
     """Without the spaces before each value, which pyarrow cannot skip. Quoted text stays."""
     if delimiter + b" " not in text and b"\n " not in text:
         return text
@@ -367,136 +354,44 @@ def _unspaced(text: bytes, delimiter: bytes) -> bytes:
     return b"".join(parts)
 
 
-Columns: TypeAlias = dict[int, Any]
-"""By position. An id is an array of text, and every other column is categorical."""
+def _parse_pieces(body: _Body) -> Iterator[Any]:
+    """Parse a body that has one row on each line, on several cores.
 
-_MOST_THREADS = 4
-# No text of one byte is 0 or 128, so these can stand for two other texts.
-_TEXT_OF_BYTE = ("", *map(chr, range(1, 128)), NULL_TEXT)
-_NO_CODE = 254
-
-
-class _Hashed(NamedTuple):
-    texts: list[str]
-    places: Integers
-
-
-_Cells: TypeAlias = Any
-"""Part of a column: `bytes` with one for each cell, `_Hashed`, or pyarrow's array of ids."""
-
-
-def columns_from_pieces(body: Body) -> Columns:
-    """The quick way, on several cores, for a body that has one row on each line."""
-    return _joined(_condensed_pieces(body), body)
-
-
-def columns_from_stream(body: Body) -> Columns:
-    return _joined((_condensed(batch, body) for batch in body.parse_stream()), body)
-
-
-def _condensed_pieces(body: Body) -> Iterator[list[_Cells]]:
-    """Only a few pieces are under way at a time, which bounds the memory."""
+    pyarrow's streaming reader uses one core, and its other reader holds four bytes for every cell
+    of the file. `benchmarks/reading.py` shows both in the time and memory of `pygmh dif`.
+    """
     count = min(pa.cpu_count(), _MOST_THREADS)
-    coming: deque[Future[list[_Cells]]] = deque()
+    coming: deque[Future[Any]] = deque()
     with ThreadPoolExecutor(count) as threads:
         for piece in body.pieces():
-            coming.append(threads.submit(lambda x: _condensed(body.parse_piece(x), body), piece))
+            coming.append(threads.submit(body.parse_piece, piece))
             if len(coming) > 2 * count:
                 yield coming.popleft().result()
         yield from (future.result() for future in coming)
 
 
-def _condensed(batch: Any, body: Body) -> list[_Cells]:
-    one_apart = np.arange(len(batch) + 1, dtype=np.int32).tobytes()
-    return [
-        texts if position in body.ids else _characters(texts, one_apart) or _hashed(texts)
-        for position, texts in zip(body.wanted, batch.columns, strict=True)
-    ]
-
-
-def _hashed(texts: Any) -> _Hashed:
-    encoded = texts.dictionary_encode(null_encoding="encode")
-    distinct = list(map(_as_written, encoded.dictionary.to_pylist()))
-    return _Hashed(distinct, encoded.indices.to_numpy())
-
-
-def _as_written(text: str | None) -> str:
-    if text is None:
-        return NULL_TEXT
-    # The body has no lone CR, but pyarrow halves a quoted CRLF that lies across two blocks.
-    return re.sub("\r\n?", "\r\n", text) if "\r" in text else text
-
-
-def _characters(texts: Any, one_apart: bytes) -> bytes | None:
-    """Most answers are one character, which is coded ten times as fast as hashing would."""
-    validity, offsets, content = texts.buffers()
-    if content.size > len(texts) + 1:
-        return None
-    characters: bytes = content.to_pybytes()
-    if offsets.to_pybytes().startswith(one_apart):
-        return characters[: len(texts)]
-    starts = np.frombuffer(offsets, np.int32, len(texts) + 1)
-    lengths = starts[1:] - starts[:-1]
-    if lengths.max() > 1:
-        return None
-    cells = np.frombuffer(characters + b"\0", np.uint8).take(starts[:-1]) * lengths.astype(np.uint8)
-    if texts.null_count:
-        nulls = ~np.frombuffer(validity, np.uint8)
-        cells += 128 * np.unpackbits(nulls, count=len(texts), bitorder="little")
-    return cells.tobytes()
-
-
-def _joined(batches: Iterable[list[_Cells]], body: Body) -> Columns:
-    columns: list[_Ids | _Column] = [
-        _Ids() if position in body.ids else _Column(body.most_rows) for position in body.wanted
-    ]
+def _join_batches(batches: Iterable[Any], body: _Body) -> dict[int, Any]:
+    """The columns by position. Ids stay Arrow's text, and the others become categorical."""
+    parts: dict[int, list[Any]] = {position: [] for position in body.wanted}
+    code_of = {i: defaultdict(itertools.count().__next__, {"": -1}) for i in body.wanted}
     for batch in batches:
-        for column, cells in zip(columns, batch, strict=True):
-            column.extend(cells)
+        for i, cells in zip(body.wanted, batch.columns, strict=True):
+            if i not in body.ids:
+                codes = [code_of[i][_mend_line_ends(x)] for x in cells.dictionary.to_pylist()]
+                narrow = np.array(codes, np.min_scalar_type(-len(code_of[i])))
+                cells = narrow.take(cells.indices.to_numpy())
+            parts[i].append(cells)
     pa.default_memory_pool().release_unused()
-    return dict(zip(body.wanted, (column.finished() for column in columns), strict=True))
+
+    def join(i: int) -> Any:
+        if i in body.ids:
+            return pd.arrays.ArrowExtensionArray(pa.chunked_array(parts[i], pa.string()))
+        texts = pd.Index(list(code_of[i])[1:], dtype=object)
+        return pd.Categorical.from_codes(np.concatenate(parts.pop(i)), texts)
+
+    return {position: join(position) for position in body.wanted}
 
 
-class _Ids:
-    """A million ids would take a second and 100 MB as Python's strings."""
-
-    def __init__(self) -> None:
-        self.parts: list[Any] = []
-
-    def extend(self, cells: _Cells) -> None:
-        self.parts.append(cells)
-
-    def finished(self) -> Any:
-        return pd.arrays.ArrowExtensionArray(pa.chunked_array(self.parts, pa.string()))
-
-
-class _Column:
-    def __init__(self, most_rows: int) -> None:
-        self.code_of: dict[str, int] = defaultdict(itertools.count().__next__, {"": -1})
-        self.code_of_byte = bytearray([_NO_CODE]) * 256
-        self.codes: Any = np.empty(most_rows, np.int8)
-        self.length = 0
-
-    def extend(self, cells: _Cells) -> None:
-        codes = self._of_characters(cells) if isinstance(cells, bytes) else self._of_hashed(cells)
-        self.codes[self.length : self.length + len(codes)] = codes
-        self.length += len(codes)
-
-    def _of_hashed(self, cells: _Hashed) -> Integers:
-        codes = [self.code_of[text] for text in cells.texts]
-        self.codes = self.codes.astype(np.min_scalar_type(-len(self.code_of)), copy=False)
-        return np.array(codes, self.codes.dtype).take(cells.places)
-
-    def _of_characters(self, characters: bytes) -> Integers:
-        known = characters.translate(self.code_of_byte)
-        if _NO_CODE not in known:
-            return np.frombuffer(known, np.int8)
-        used, places = compact(np.frombuffer(characters, np.uint8).astype(np.intp))
-        codes = self._of_hashed(_Hashed([_TEXT_OF_BYTE[byte] for byte in used], places))
-        if codes.dtype == np.int8:
-            np.frombuffer(self.code_of_byte, np.int8)[used[places]] = codes
-        return codes
-
-    def finished(self) -> "pd.Categorical[Any]":
-        texts = pd.Index(list(self.code_of)[1:], dtype=object)
-        return pd.Categorical.from_codes(self.codes[: self.length], texts, validate=False)
+def _mend_line_ends(text: str) -> str:
+    """The body has no lone CR, but pyarrow halves a quoted CRLF that lies across two blocks."""
+    return re.sub("\r\n?", "\r\n", text) if "\r" in text else text

@@ -43,11 +43,11 @@ def require_input(path: Path) -> None:
 
 
 def standard_input() -> bytes:
-    return _drained(sys.stdin)
+    return _read_once(sys.stdin)
 
 
 @functools.lru_cache(maxsize=1)
-def _drained(stream: TextIO | None) -> bytes:
+def _read_once(stream: TextIO | None) -> bytes:
     """A stream can be read only once, but a run both hashes and parses it."""
     return b"" if stream is None or stream.isatty() else stream.buffer.read()
 

@@ -23,7 +23,7 @@ def split_labels(text: str) -> dict[str, str]:
     pairs = [entry.partition("=") for entry in split_list(text)]
     labels = {spelling(code): name for code, _, name in pairs}
     if len(labels) < len(pairs) or not all(code and name for code, _, name in pairs):
-        raise InputError(f"The labels {text!r} must name each code once, as in '0=boys,1=girls'.")
+        raise InputError(f'The labels {text!r} must name each code once, as in "0=boys,1=girls".')
     return labels
 
 
@@ -37,12 +37,12 @@ def select_items(spec: Sequence[str], names: Sequence[str], role: str = "items")
             name for part in parts for name in _select(spelling(part), names, position, role)
         ]
     if not picked:
-        raise InputError(f"The list of {role} is empty. Write it as in 'Q1,Q5:Q9,Math*'.")
+        raise InputError(f'The list of {role} is empty. Write it as in "Q1,Q5:Q9,Math*".')
     return list(dict.fromkeys(picked))
 
 
 def beyond_items(spec: Sequence[str], items: Sequence[str], names: Sequence[str]) -> list[str]:
-    """The other names that a list picks with those of its entries that the items do not satisfy."""
+    """The columns that a list adds to the items. An entry that matches an item adds none."""
     picked = []
     for entry in (part for x in spec for part in ([x] if x in names else split_list(x))):
         picked += [] if _picks(entry, items) else _picks(entry, names)
@@ -72,7 +72,7 @@ def _select(part: str, names: Sequence[str], position: dict[str, int], role: str
         first, last = (find_name(x.strip(), position) for x in (part[:colon], part[colon + 1 :]))
         if first and last:
             if position[first] > position[last]:
-                raise InputError(f"The range {part!r} runs backwards. Write '{last}:{first}'.")
+                raise InputError(f'The range {part!r} runs backwards. Write "{last}:{first}".')
             return list(names[position[first] : position[last] + 1])
     if matches := [name for name in position if fnmatchcase(name, part)]:
         return matches

@@ -24,8 +24,7 @@ _KEY_HEADING = re.compile(r"((answer|correct|right)[ _]?)?(key|answer|response|o
 _ITEM_AND_ANSWER = re.compile(r"[;\t]|^[A-Za-z_]+\d+[ |]")
 _LAYOUTS = (
     "Give it the columns item and key; or the items' names in one row and their answers in the "
-    "next; or just one answer for each item, in order. A table of scores goes in scoring "
-    "(--scoring)."
+    "next; or just one answer for each item, in order. A table of scores goes in `scoring`."
 )
 
 

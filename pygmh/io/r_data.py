@@ -6,7 +6,7 @@ function or model that lies beside the data. So only what is needed is converted
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,10 +17,10 @@ import pandas as pd
 
 from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
-from pygmh.io.request import Data, Request, named_part, only_part_that_fits
+from pygmh.io.request import Data, Request, find_named_part, find_part_with_columns
 from pygmh.io.selection import recoded
 from pygmh.io.statistical import CodedColumn, with_codebook
-from pygmh.io.text_lines import unknown_encoding
+from pygmh.io.text_lines import unknown_encoding_error
 
 _MARKED_AS_LATIN_1 = 1 << 2
 
@@ -95,7 +95,7 @@ class RObject:
                 None if content is None else content.decode(self.request.reading.encoding or marked)
             )
         except UnicodeError:
-            raise unknown_encoding(self.request.file) from None
+            raise unknown_encoding_error(self.request.file) from None
 
 
 def _cause(error: Exception) -> str | None:
@@ -124,7 +124,7 @@ _REPEATED_LABEL = "_duplicated_"
 """What read.spss puts between a label that it has already used and its code."""
 
 
-class _Column(NamedTuple):
+class RColumn(NamedTuple):
     name: str
     vector: RObject
     rows: slice = slice(None)
@@ -134,25 +134,28 @@ class _Column(NamedTuple):
     """read.spss keeps these two beside the columns."""
 
 
-def read_r_data(path: Path, request: Request) -> Data:
-    request.takes_only("an R file", "sheet", "encoding")
+def _read_table(table: list[RColumn], request: Request) -> Data:
+    positions = request.positions([column.name for column in table])
+    return with_codebook(((x, _coded(table[i], request)) for x, i in positions.items()), request)
+
+
+def read_r_data(
+    path: Path, request: Request, read_table: Callable[[list[RColumn], Request], Data] = _read_table
+) -> Data:
+    request.refuse_other_options("an R file", "sheet", "encoding")
     tables = dict(_tables(RObject.in_file(path, request), ""))
     if not tables:
         raise InputError(f"{request.file} holds no data frame or matrix. Save one from R.")
 
     def read(name: str, request: Request) -> Data:
-        table = tables[name]
-        if request.version <= 2:  # The last of two columns with one name was taken.
-            table = list({column.name: column for column in table}.values())
-        named = replace(request, file=f"{request.file} [{name}]") if name else request
-        positions = named.positions([column.name for column in table])
-        return with_codebook(((x, _coded(table[i], named)) for x, i in positions.items()), named)
+        file = f"{request.file} [{name}]" if name else request.file
+        return read_table(tables[name], replace(request, file=file))
 
     if request.reading.sheet is not None:
-        name = named_part(request.reading.sheet, tables, "table", request.file)
+        name = find_named_part(request.reading.sheet, tables, "table", request.file)
     else:
         widest_first = sorted(tables, key=lambda name: -len(tables[name]))
-        name = only_part_that_fits(widest_first, read, request, "sheet")
+        name = find_part_with_columns(widest_first, read, request, "sheet")
     data = read(name, request)
     if not name:
         return data
@@ -160,7 +163,7 @@ def read_r_data(path: Path, request: Request) -> Data:
     return replace(data, reading=reading, notices=(f"The table {name!r} was read.",))
 
 
-def _tables(value: RObject, name: str) -> Iterator[tuple[str, list[_Column]]]:
+def _tables(value: RObject, name: str) -> Iterator[tuple[str, list[RColumn]]]:
     """Published data are often a list, in which the responses are `study$data`."""
     if (table := _as_table(value)) is not None:
         yield name, table
@@ -169,13 +172,13 @@ def _tables(value: RObject, name: str) -> Iterator[tuple[str, list[_Column]]]:
             yield from _tables(inner, f"{name}${key}" if name else key)
 
 
-def _as_table(value: RObject) -> list[_Column] | None:
+def _as_table(value: RObject) -> list[RColumn] | None:
     if value.is_vector and len(shape := value.attribute("dim")) == 2:
         rows, width = shape
         names = [f"V{number + 1}" for number in range(width)]
         if (sides := value.attributes.get("dimnames")) and sides.elements()[1].is_vector:
             names = list(map(str, sides.elements()[1].values))
-        return [_Column(x, value, slice(i * rows, (i + 1) * rows)) for i, x in enumerate(names)]
+        return [RColumn(x, value, slice(i * rows, (i + 1) * rows)) for i, x in enumerate(names)]
     if not value.is_list:
         return None
     if "data.frame" in value.attribute("class"):
@@ -186,20 +189,21 @@ def _as_table(value: RObject) -> list[_Column] | None:
             for x in ("label.table", "missings")
         )
         return [
-            _Column(name, each, spss_labels=labels.get(name), spss_missing=missing.get(name))
+            RColumn(name, each, spss_labels=labels.get(name), spss_missing=missing.get(name))
             for name, each in value.members()
         ]
     return None
 
 
-def _columns(name: str, value: RObject) -> list[_Column]:
+def _columns(name: str, value: RObject) -> list[RColumn]:
     """A column that is a matrix of items, `resp`, becomes `resp.Q1` and so on, as R prints it."""
     if (table := _as_table(value)) is None:
-        return [_Column(name, value)]
+        return [RColumn(name, value)]
     return [inner._replace(name=f"{name}.{inner.name}") for inner in table]
 
 
-def _coded(column: _Column, request: Request) -> CodedColumn:
+def plain_values(column: RColumn, request: Request) -> "pd.Series[Any]":
+    """A column as base R shows it, without the attributes that haven and foreign add."""
     vector = column.vector
     if not vector.is_vector or len(vector.attribute("dim")) > 2:
         raise InputError(
@@ -215,10 +219,16 @@ def _coded(column: _Column, request: Request) -> CodedColumn:
             np.ma.filled(stored, 0) - 1, pd.Index(levels), ordered="ordered" in classes
         )
         values = recoded(pd.Series(numbers, name=column.name), levels.get)
-    if request.version <= 2:  # No other attribute was read.
-        return CodedColumn(values)
+    return values
 
-    attributes = vector.attributes
+
+def _coded(column: RColumn, request: Request) -> CodedColumn:
+    values, vector = plain_values(column, request), column.vector
+    stored, classes, attributes = (
+        vector.values[column.rows],
+        vector.attribute("class"),
+        vector.attributes,
+    )
     labels = _labels(
         attributes.get("labels") or attributes.get("value.labels") or column.spss_labels
     )

@@ -1,19 +1,17 @@
-"""What a reader is asked for and what it returns, with a file's value labels and missing codes."""
+"""What all readers share: the user's options, the search for the header, and the result."""
 
 import itertools
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from pygmh._base.arrays import compact
-from pygmh._base.errors import InputError, suggestion
+from pygmh._base.errors import InputError, setting, suggestion
 from pygmh._base.labels import spelling
 from pygmh._base.schema import Schema, option
 from pygmh._base.text import listing
@@ -71,7 +69,7 @@ class Reading(Schema):
         None, "For text that is not UTF-8, UTF-16 or Windows-1252: cp932, cp1251.", "NAME"
     )
     delimiter: str | None = option(
-        None, "What separates a text file's columns: ';', tab or space.", "CHARACTER"
+        None, 'What separates the columns of a text file: ";", tab or space.', "CHARACTER"
     )
     header_row: int | None = option(
         None, "The line or worksheet row that names the columns, from 1.", "LINE", ge=1
@@ -86,7 +84,7 @@ class Reading(Schema):
         None, "Lines that are data though they look like labels or totals, or all.", "LINES"
     )
     fields: str | None = option(
-        None, "A fixed-width file's columns: 'id:1-8,sex:10,Q:12-51'.", "LAYOUT"
+        None, 'The columns of a fixed-width file: "id:1-8,sex:10,Q:12-51".', "LAYOUT"
     )
     field_unit: Literal["characters", "bytes"] | None = option(
         None, "What fixed-width columns count, if that is unclear: characters or bytes.", "UNIT"
@@ -117,13 +115,16 @@ class Reading(Schema):
     def _has_one_header(self) -> Self:
         if self.names and self.header_row:
             raise ValueError(
-                "names is for a file with no header. Give names (--names) or header_row "
-                "(--header-row), not both."
+                "`names` is for a file with no header. Give it or `header_row`, not both."
             )
         return self
 
     def keeps(self, line: int) -> bool:
         return self.keep_lines == "all" or any(line in x for x in line_ranges(self.keep_lines))
+
+    def with_lines(self, name: str, lines: Iterable[object]) -> str:
+        """How a message advises adding lines to `drop_lines` or `keep_lines`."""
+        return setting(name, ",".join(map(str, filter(None, [getattr(self, name), *lines]))))
 
 
 Chooser: TypeAlias = Callable[[list[str]], list[str]]
@@ -181,17 +182,9 @@ class Request:
     is_id: Callable[[str], bool] = lambda column: False
     """Whether a column is only searched for repeats, so that it need not be categorical."""
     likely_encoding: str | None = None
-    keeps_every_row: bool = False
+    """That of the run's data, for a key or another side file that is not Unicode."""
     row_kinds: RowKinds | None = None
-    """The rules for a table's `where` and `by`, or an earlier release's."""
-    version: int = 3
-    """That of the run record whose reading is repeated."""
-
-    @property
-    def as_it_stands(self) -> bool:
-        """In version 1 hidden sheets count, but not merged cells, Winsteps' settings, padding by
-        bytes or a transport file's tags."""
-        return self.version == 1
+    """What finds the rows that are no people. Without it, every row is read."""
 
     @property
     def expected(self) -> set[str]:
@@ -217,13 +210,12 @@ class Request:
                 )
         return chosen
 
-    def takes_only(self, kind: str, *options: str) -> None:
+    def refuse_other_options(self, kind: str, *options: str) -> None:
         """An option that means nothing for this kind of file is refused, not ignored."""
         for name in Reading.model_fields:
             if name not in options and getattr(self.reading, name) is not None:
                 raise InputError(
-                    f"{self.file} is {kind}, to which {name} (--{name.replace('_', '-')}) "
-                    "does not apply. Leave that out."
+                    f"{self.file} is {kind}, to which `{name}` does not apply. Leave that out."
                 )
 
 
@@ -231,38 +223,39 @@ class MissingColumnError(InputError):
     """The header lacks a required column, which may mean that it is not the header."""
 
 
-class TrialEnded(Exception):  # noqa: N818
-    """Ends a trial reading as soon as the header is known to fit."""
+class HeaderFound(Exception):  # noqa: N818
+    """Ends the trial reading of a sheet or member, once its header has the columns."""
 
 
-def named_part(wanted: str, parts: Collection[str], option: str, file: str) -> str:
+def find_named_part(wanted: str, parts: Collection[str], option: str, file: str) -> str:
+    """The sheet, table or member that the user named."""
     by_spelling = {spelling(part): part for part in parts}
     if (found := find_name(wanted, by_spelling)) is None:
         raise InputError(f"{file} has no {option} {wanted!r}. {suggestion(wanted, parts)}")
     return by_spelling[found]
 
 
-def only_part_that_fits(
+def find_part_with_columns(
     parts: Sequence[str], read: Callable[[str, Request], object], request: Request, option: str
 ) -> str:
     """The one sheet or member with the columns. If none has them, the first says what it lacks."""
 
     def stop_at_the_header(names: list[str]) -> list[str]:
         request.more(names)
-        raise TrialEnded
+        raise HeaderFound
 
     fitting = []
     for part in parts if len(parts) > 1 else ():
         try:
             read(part, replace(request, more=stop_at_the_header))
-        except TrialEnded:
+        except HeaderFound:
             fitting.append(part)
         except InputError:
             continue
     if len(fitting) > 1:
         raise InputError(
             f"{request.file} holds several tables that could be the data: "
-            f"{listing([repr(part) for part in fitting])}. Choose one with {option} (--{option})."
+            f"{listing([repr(part) for part in fitting])}. Choose one with `{option}`."
         )
     return fitting[0] if fitting else parts[0]
 
@@ -270,7 +263,6 @@ def only_part_that_fits(
 Row: TypeAlias = Sequence[Any]
 
 ROWS_SEARCHED_FOR_HEADER = 50
-_CELLS_AT_ONCE = 1_000_000
 
 
 class Line(NamedTuple):
@@ -304,13 +296,12 @@ def find_header(rows: Sequence[Row], expected: Collection[str]) -> tuple[int, in
     return best, merit(best)[0] if rows else 0
 
 
-def header_positions(header: Line, request: Request, remedy: str = "") -> dict[str, int]:
+def find_columns(header: Line, request: Request, remedy: str = "") -> dict[str, int]:
     try:
         return request.positions(header.cells)
     except MissingColumnError as error:
         raise InputError(
-            f"{error} If line {header.number} is not the header, give header_row (--header-row)"
-            f"{remedy}."
+            f"{error} If line {header.number} is not the header, give `header_row`{remedy}."
         ) from None
 
 
@@ -328,44 +319,23 @@ def lines_to_drop(request: Request, length: int) -> list[range]:
     return dropped
 
 
-def no_data(file: str) -> InputError:
+def no_data_error(file: str) -> InputError:
     return InputError(f"{file} has a header but no rows of data.")
 
 
 def refuse_repeated_header(
-    columns: pd.DataFrame, positions: dict[str, int], header: Row, body: Iterable[Line], file: str
+    columns: pd.DataFrame,
+    positions: dict[str, int],
+    header: Row,
+    body: Iterable[Line],
+    request: Request,
 ) -> None:
-    """Files that were joined end to end. The `body` is walked only to name the lines."""
+    """Refuse files that were joined end to end. The `body` is walked only to name the lines."""
     names = {name: header[position] for name, position in positions.items()}
     if len(names) > 1 and all(columns[x].isin([names[x]]).any() for x in names):
         pick = itemgetter(*positions.values())
         if lines := [str(line.number) for line in body if pick(line.cells) == pick(header)]:
             raise InputError(
-                f"{file} repeats its header on line {lines[0]}. If other people follow it, "
-                f"leave the repeat out with drop_lines (--drop-lines {','.join(lines[:50])})."
+                f"{request.file} repeats its header on line {lines[0]}. If other people follow it, "
+                f"leave the repeat out with {request.reading.with_lines('drop_lines', lines[:50])}."
             )
-
-
-def frame_from_rows(rows: Iterable[Row], positions: dict[str, int], file: str) -> pd.DataFrame:
-    """The chosen cells as categorical columns, at about one byte for each cell."""
-    vocabulary: dict[Any, int] = defaultdict(itertools.count().__next__)
-    vocabulary[""]  # An empty cell is number 0.
-    wanted = list(positions.values())
-    picked = map(itemgetter(*wanted), rows)
-    cells = picked if len(wanted) == 1 else itertools.chain.from_iterable(picked)
-    numbers = map(vocabulary.__getitem__, cells)
-    step = len(wanted) * max(_CELLS_AT_ONCE // len(wanted), 1)
-    chunks = []
-    while len(chunk := np.fromiter(itertools.islice(numbers, step), np.uint32)):
-        narrow = np.min_scalar_type(len(vocabulary))
-        chunks.append(chunk.reshape(-1, len(wanted)).T.astype(narrow, order="C"))
-    if not chunks:
-        raise no_data(file)
-
-    words = np.fromiter(vocabulary, object)
-    columns = {}
-    for index, name in enumerate(positions):
-        used, codes = compact(np.concatenate([chunk[index] for chunk in chunks], dtype=np.intp))
-        categories = pd.Index(words[used[used > 0]], dtype=object)
-        columns[name] = pd.Categorical.from_codes(codes - int(used[0] == 0), categories)
-    return pd.DataFrame(columns, copy=False)

@@ -23,8 +23,7 @@ from pygmh._base.labels import (
     spelling,
 )
 from pygmh.io.item_spec import find_name
-from pygmh.io.request import Data, Request
-from pygmh.io.text_lines import unknown_encoding
+from pygmh.io.request import Data
 from pygmh.tables.build.variables import Condition, conditions, repeats, selected_rows
 
 MISSING_LABELS = MISSING_WORDS | {"#DIV/0!", "#NUM!", "#REF!", "#VALUE!"}
@@ -92,19 +91,17 @@ def label_of(value: object, labels: Mapping[str, str]) -> Any:
     return labels.get(spelling(value), value)
 
 
-def decoded(column: "pd.Series[Any]", request: Request) -> "pd.Series[Any]":
-    """Text that a file stores as bytes."""
-    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
-    if values.dtype != object or not any(isinstance(value, bytes) for value in values):
-        return column
-    encoding = request.reading.encoding or "utf-8"
-    try:
-        return recoded(column, lambda x: x.decode(encoding) if isinstance(x, bytes) else x)
-    except UnicodeError:
-        raise unknown_encoding(request.file) from None
+def compact_column(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Dictionary-encode a column, unless it is small already or most of its values differ."""
+    if column.dtype == "float16":
+        column = column.astype("float32")
+    is_small = column.dtype == "int8" or isinstance(column.dtype, pd.CategoricalDtype)
+    is_continuous = column.head(1000).nunique() > 200
+    return column if is_small or is_continuous else column.astype("category")
 
 
 def recoded(column: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
+    """A categorical column in which `change` has been applied once to each distinct value."""
     values = pd.Categorical(column)
     positions, categories = pd.factorize(np.fromiter(map(change, values.categories), object))
     codes = np.append(positions, -1)[values.codes]
@@ -124,8 +121,7 @@ def conditions_on_file(where: Sequence[str]) -> list[Condition]:
 def column_for(option: str, wanted: str, names: Collection[str]) -> str:
     if (found := find_name(wanted, names)) is None:
         raise InputError(
-            f"There is no column {wanted!r}, which {option} (--{option}) names. "
-            f"{suggestion(wanted, names)}"
+            f"There is no column {wanted!r}, which `{option}` names. {suggestion(wanted, names)}"
         )
     return found
 
@@ -163,7 +159,7 @@ def with_rows_selected(data: Data, where: Sequence[Condition]) -> Data:
 
 
 def _without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A value that only the other rows have must not be judged."""
+    """Drop the categories that only excluded rows had, so that scoring does not refuse them."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column
     # pandas would sort the codes to find them.
@@ -182,7 +178,7 @@ def refuse_answers_without_groups(responses: pd.DataFrame, group: "pd.Series[Any
         raise InputError(
             f"No row has both a group and answers: {group.name!r} is blank wherever an item is "
             "filled in. If a person has several rows, copy their group onto the row with their "
-            "answers, and keep that row with where (--where)."
+            "answers, and keep that row with `where`."
         )
 
 
@@ -212,7 +208,7 @@ def refuse_repeated_people(ids: "pd.Series[Any]", *, has_rows: bool = True) -> N
     raise InputError(
         f"{text.people(people)} would be counted more than once, such as {ids.name} = "
         f"{spelling(labels[example])}{f' in rows {places} of the data' if has_rows else ''}. "
-        "Keep one sitting or attempt with where (--where COL=VALUE), or remove the duplicates. "
-        f"If {ids.name!r} does not identify a person, name the column that does with id "
-        f"(--id COL). If none does, as where ids start again in each school, give --id {NO_ID}."
+        "Keep one sitting or attempt with `where`, or remove the duplicates. If "
+        f"{ids.name!r} does not identify a person, name the column that does with `id`. If none "
+        f"does, as where ids start again in each school, give `id={NO_ID!r}`."
     )

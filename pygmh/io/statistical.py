@@ -1,11 +1,10 @@
-"""SPSS, Stata and SAS files."""
+"""SPSS, Stata and SAS files, with their value labels and declared missing values."""
 
 import codecs
 import mmap
 import string
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ import pandas as pd
 from pygmh._base.errors import InputError
 from pygmh._base.labels import MISSING_WORDS, answer_form, spelling
 from pygmh.io.request import Data, Request
-from pygmh.io.text_lines import unknown_encoding
+from pygmh.io.text_lines import unknown_encoding_error
 
 READSTAT_FUNCTIONS = {
     ".sav": "read_sav",
@@ -36,84 +35,92 @@ _GARBLED_CODE_PAGES = ("1255", "1258")
 
 def read_statistical(path: Path, request: Request) -> Data:
     suffix = path.suffix.lower()
-    request.takes_only(f"a {suffix} file", *([] if suffix == ".por" else ["encoding"]))
-    _, whole = _readstat(path, request, metadataonly=True)
-    declared = (whole.file_encoding or "")[-4:]
-    if declared in _GARBLED_CODE_PAGES and request.reading.encoding is None and request.version > 2:
-        reading = request.reading.model_copy(update={"encoding": f"cp{declared}"})
-        data = read_statistical(path, replace(request, reading=reading))
-        return replace(data, reading=request.reading)
-    header = [_decoded(name, request) for name in whole.column_names]
+    request.refuse_other_options(f"a {suffix} file", *([] if suffix == ".por" else ["encoding"]))
+    encoding = request.reading.encoding
+    if encoding is None:
+        declared = (readstat(path, request.file, None, metadataonly=True)[1].file_encoding or "")[
+            -4:
+        ]
+        encoding = f"cp{declared}" if declared in _GARBLED_CODE_PAGES else None
+
+    def load(**options: Any) -> tuple[pd.DataFrame, Any]:
+        read = partial(readstat, path, request.file, encoding and _EVERY_BYTE)
+        frame, description = read(**options)
+        # After a tag such as .a in a column of whole numbers, pyreadstat gives 0 for a plain
+        # missing value. Asked for no tags, it gets them right.
+        if tagged := list(description.missing_user_values):
+            plain, _ = read(usecols=tagged)
+            for own in tagged:
+                is_tag = frame[own].isin(description.missing_user_values[own])
+                frame[own] = frame[own].where(is_tag, plain[own])
+        return frame, description
+
+    def decode(value: Any) -> Any:
+        if encoding is None or not isinstance(value, str):
+            return value
+        try:
+            # These programs cut text at a number of bytes, which may leave half a last character.
+            return codecs.getincrementaldecoder(encoding)().decode(value.encode(_EVERY_BYTE))
+        except UnicodeError:
+            raise unknown_encoding_error(request.file) from None
+
+    return read_variables(path, request, load, decode if encoding else None)
+
+
+def readstat(
+    path: Path, file: str, encoding: str | None, **options: Any
+) -> tuple[pd.DataFrame, Any]:
+    """pyreadstat's columns and its description of them. Dates stay numbers."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, READSTAT_FUNCTIONS[path.suffix.lower()])
+    options |= {"encoding": encoding} if encoding else {}
+    try:
+        frame, description = read(str(path), disable_datetime_conversion=True, **options)
+    except (UnicodeError, pyreadstat.ReadstatError) as error:
+        if isinstance(error, UnicodeError) or "encoding" in str(error):
+            raise unknown_encoding_error(file) from None
+        raise
+    return frame, description
+
+
+def read_variables(
+    path: Path,
+    request: Request,
+    load: Callable[..., tuple[pd.DataFrame, Any]],
+    decode: Callable[[Any], Any] | None = None,
+) -> Data:
+    """The chosen columns with their codebook. `load` calls `readstat`, and `decode` its text."""
+    suffix, text = path.suffix.lower(), decode or (lambda value: value)
+    _, whole = load(metadataonly=True)
+    header = list(map(text, whole.column_names))
     names = {new: whole.column_names[i] for new, i in request.positions(header).items()}
     widths = whole.variable_storage_width
     if suffix == ".xpt":
         _refuse_cut_transport_file(path, sum(widths.values()), request.file)
     options = {} if suffix in (".xpt", ".por") else {"user_missing": True}
-    frame, description = _readstat(
-        path, request, usecols=list(names.values()), disable_datetime_conversion=True, **options
-    )
-    # After a tag such as .a in a column of whole numbers, pyreadstat gives 0 for a plain missing
-    # value. Without tags it gets them right.
-    if request.version > 2 and (tagged := list(description.missing_user_values)):
-        plain, _ = _readstat(path, request, usecols=tagged, disable_datetime_conversion=True)
-        for own in tagged:
-            is_tag = frame[own].isin(description.missing_user_values[own])
-            frame[own] = frame[own].where(is_tag, plain[own])
+    frame, description = load(usecols=list(names.values()), **options)
 
     def coded(name: str, own: str) -> CodedColumn:
-        values, decode = frame[own], partial(_decoded, request=request)
+        values = frame[own]
         # Stata's long strings have no width, and arrive as UTF-8 whatever the encoding.
-        is_text = description.readstat_variable_types[own] == "string" and widths[own]
-        if is_text and request.reading.encoding is not None:
+        if decode and description.readstat_variable_types[own] == "string" and widths[own]:
             values = values.map(decode)
         # Stata's .a and SAS's .A arrive without their dot.
         tags = {x: f".{x}" for x in description.missing_user_values.get(own, [])}
         if tags:
             values = values.map(lambda value: tags.get(value, value))
-        if suffix == ".xpt" and not request.as_it_stands:
+        if suffix == ".xpt":
             values = _with_transport_tags(values, path, widths, request.kept_codes(name))
-        ranges = [
-            (decode(x["lo"]), decode(x["hi"])) for x in description.missing_ranges.get(own, [])
-        ]
+        ranges = [(text(x["lo"]), text(x["hi"])) for x in description.missing_ranges.get(own, [])]
         labels = description.variable_value_labels.get(own, {})
-        return CodedColumn(
-            values,
-            [*ranges, *((tag, tag) for tag in tags.values())],
-            {decode(code): decode(label) for code, label in labels.items()},
-        )
+        missing = [*ranges, *((tag, tag) for tag in tags.values())]
+        return CodedColumn(values, missing, {text(k): text(label) for k, label in labels.items()})
 
     data = with_codebook(((name, coded(name, own)) for name, own in names.items()), request)
     if suffix == ".por":
         _refuse_lost_codes(data.columns, request)
     return data
-
-
-def _readstat(path: Path, request: Request, **options: Any) -> tuple[pd.DataFrame, Any]:
-    import pyreadstat
-
-    if request.reading.encoding is not None:
-        options["encoding"] = _EVERY_BYTE if request.version > 2 else request.reading.encoding
-    try:
-        frame, description = getattr(pyreadstat, READSTAT_FUNCTIONS[path.suffix.lower()])(
-            str(path), **options
-        )
-    except (UnicodeError, pyreadstat.ReadstatError) as error:
-        if isinstance(error, UnicodeError) or "encoding" in str(error):
-            raise unknown_encoding(request.file) from None
-        raise
-    return frame, description
-
-
-def _decoded(value: Any, request: Request) -> Any:
-    """Text in the encoding that the user named. Up to version 2, ReadStat decoded it."""
-    encoding = request.reading.encoding
-    if encoding is None or request.version <= 2 or not isinstance(value, str):
-        return value
-    try:
-        # These programs cut text at a number of bytes, which may leave half a last character.
-        return codecs.getincrementaldecoder(encoding)().decode(value.encode(_EVERY_BYTE))
-    except UnicodeError:
-        raise unknown_encoding(request.file) from None
 
 
 def _refuse_lost_codes(columns: pd.DataFrame, request: Request) -> None:
@@ -202,7 +209,7 @@ def _is_within(value: Any, low: Any, high: Any) -> bool:
 
 
 def _distinct_labels(labels: Mapping[Any, str], column: "pd.Series[Any]") -> dict[str, str]:
-    """The labels of the codes that occur. One that could mean something else gets its code."""
+    """The labels of the codes that occur. An ambiguous label gets its code, as in Other (3)."""
     codes = {spelling(code) for code in column.dropna().unique()}
     names = {spelling(code): spelling(label) for code, label in labels.items()}
     names = {code: name for code, name in names.items() if code in codes and name not in ("", code)}

@@ -5,13 +5,12 @@ import csv
 import functools
 import io
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import compute
 
 from pygmh._base.errors import InputError
 from pygmh.io.request import Line, Request, is_empty, lines_to_drop
@@ -21,7 +20,7 @@ WINDOWS_1252 = "cp1252"
 _BYTES_AT_ONCE = 1 << 20
 _UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _NAME_THE_ENCODING = (
-    "Name it with encoding (--encoding): windows-1252 for Western European languages, "
+    "Name it with `encoding`: windows-1252 for Western European languages, "
     "windows-1250 for Central European ones, windows-1251 for Cyrillic, cp932 for Japanese, "
     "gbk or big5 for Chinese, cp949 for Korean, mac-roman from an old Mac."
 )
@@ -35,14 +34,14 @@ def as_utf8(
     Without `encoding`, the text is Unicode, or else in the `likely` encoding or Windows-1252.
     """
     found = None
-    if encoding is None:  # Behind this mark, chardet would hold the whole text twice more.
+    if encoding is None:  # Given a byte-order mark, chardet would make two copies of the text.
         content = content.removeprefix(codecs.BOM_UTF8)
     if encoding is None and (not content.isascii() or b"\0" in content):
         found = _unicode_encoding(content)
         encoding = found or likely or WINDOWS_1252
-    # chardet has checked all of a UTF-8 text but a last character that is cut short.
+    # Text that chardet found to be UTF-8 is valid, unless its last character is cut short.
     if encoding is not None and not (found == "utf-8" and content[-1:].isascii()):
-        content = _transcoded(content, encoding, file)
+        content = _transcode(content, encoding, file)
     if (place := content.find(b"\0")) >= 0:
         line = content.count(b"\n", 0, place) + 1
         raise InputError(
@@ -64,7 +63,7 @@ def _unicode_encoding(content: bytes) -> str | None:
     return found if found in _UNICODE else None
 
 
-def _transcoded(content: bytes, encoding: str, file: str) -> bytes:
+def _transcode(content: bytes, encoding: str, file: str) -> bytes:
     """In blocks, since a whole file as a `str` can take four times its size."""
     blocks = iter(functools.partial(io.BytesIO(content).read, _BYTES_AT_ONCE), b"")
     done = io.BytesIO()
@@ -80,11 +79,8 @@ def _transcoded(content: bytes, encoding: str, file: str) -> bytes:
     return done.getvalue()
 
 
-def unknown_encoding(file: str) -> InputError:
+def unknown_encoding_error(file: str) -> InputError:
     return InputError(f"The encoding of the text in {file} is unclear. {_NAME_THE_ENCODING}")
-
-
-_BYTES_SEARCHED_AT_ONCE = 1 << 18
 
 
 def read_text(path: Path, request: Request) -> tuple[bytes, str, dict[int, str]]:
@@ -93,7 +89,7 @@ def read_text(path: Path, request: Request) -> tuple[bytes, str, dict[int, str]]
     content, encoding = as_utf8(
         path.read_bytes(), request.file, reading.encoding, request.likely_encoding
     )
-    if b"\r" in content and occurs(r"\r([^\n]|$)", content):
+    if b"\r" in content and re.search(rb"\r(?!\n)", content):
         for old, new in ((b"\r\r\n", b"\r\n"), (b"\r\n", b"\n"), (b"\r", b"\n")):
             content = content.replace(old, new)
     if not (reading.drop_lines or reading.keep_lines or reading.header_row):
@@ -119,28 +115,14 @@ def count_rows(lines: Mapping[int, str], delimiter: str, first: int) -> int:
 
 
 def encoding_notice(encoding: str, request: Request) -> list[str]:
-    """Other one-byte encodings can pass for this one, and only a reader can tell."""
+    """Any one-byte encoding can pass for Windows-1252, and only the user can tell."""
     if encoding != WINDOWS_1252 or request.reading.encoding is not None:
         return []
-    return ["The text was read as Windows-1252. If names look wrong, give encoding (--encoding)."]
-
-
-def occurs(pattern: str, content: bytes) -> bool:
-    """pyarrow searches a large file five times as fast as `re` does."""
-    ends = pa.py_buffer(np.array([0, len(content)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(content)])
-    return bool(compute.match_substring_regex(whole, pattern)[0].as_py())
+    return ["The text was read as Windows-1252. If names look wrong, give `encoding`."]
 
 
 def line_count(content: bytes) -> int:
-    # NumPy counts five times as fast as bytes.count does.
-    everything = np.frombuffer(content, np.uint8)
-    blocks = (
-        everything[i : i + _BYTES_SEARCHED_AT_ONCE]
-        for i in range(0, len(content), _BYTES_SEARCHED_AT_ONCE)
-    )
-    ends = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
-    return ends + (not content.endswith(b"\n"))
+    return content.count(b"\n") + (not content.endswith(b"\n"))
 
 
 def row_lines(
@@ -149,15 +131,8 @@ def row_lines(
     """The line on which each row starts, given how many `rows` the lines `among` have."""
     if rows == len(among):
         return pd.RangeIndex(among.start, among.stop)
-    everything = np.frombuffer(content, np.uint8)
-    ends = np.concatenate(
-        [
-            np.flatnonzero(everything[i : i + _BYTES_SEARCHED_AT_ONCE] == ord("\n")) + i
-            for i in range(0, len(content), _BYTES_SEARCHED_AT_ONCE)
-        ]
-    )
-    starts = np.append(0, ends[ends + 1 < len(content)] + 1)
-    filled = np.flatnonzero(~np.isin(everything[starts], list(b"\r\n"))) + 1
+    lines = enumerate(io.BytesIO(content), start=1)
+    filled = np.fromiter((number for number, line in lines if line[0] not in b"\r\n"), np.int64)
     if len(filled := filled[filled >= among.start]) == rows:
         return pd.Index(filled)
     # Some value runs over several lines.
@@ -196,7 +171,7 @@ def filled_rows(content: bytes, delimiter: str, file: str, first: int = 1) -> It
 
 
 def last_rows(content: bytes, delimiter: str, file: str, count: int, among: range) -> list[Line]:
-    """The rows on the last `count` filled lines `among` those that end the file."""
+    """The rows on the last `count` filled lines. `among` are the lines to search, to the end."""
     start, number = len(content), among.stop
     while count and number > among.start:
         end, start = start, content.rfind(b"\n", 0, start - 1) + 1

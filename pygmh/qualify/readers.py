@@ -112,7 +112,7 @@ def headerless_checks() -> Checks:
         "a space that ends one line": rows.replace("0\n", "0 \n"),
     }.items():
         yield _reads(case, _saved(content), names=names)
-    yield _refuses("no header and no names", _saved(rows), "--names")
+    yield _refuses("no header and no names", _saved(rows), "`names`")
     yield _refuses("a name too few", _saved(rows), "has 2 names", names="group,Q1")
     yield _refuses("a name too many", _saved(rows), "has 4 names", names=f"{names},Q3")
     yield _refuses("names and a header", _saved(_CSV), "looks like a header", names="group,Q2,Q1")
@@ -155,7 +155,7 @@ def encoding_checks() -> Checks:
     yield _reads("UTF-16 without its mark", text("Юг", "utf-16-be"), _READ.replace("South", "Юг"))
     late = _saved("\n" * 300_000 + _CSV + "Süd,1,1\n")
     yield _reads("UTF-8 far down", late, f"{_READ}; Süd 1 1", header_row=300_001)
-    yield _refuses("bytes that Windows-1252 lacks", text("女", "cp932"), "--encoding")
+    yield _refuses("bytes that Windows-1252 lacks", text("女", "cp932"), "`encoding`")
     case, russian = "Cyrillic", text("Южный округ", "cp1251")
     # Each byte keeps a character of its own, so labels that look wrong still stay apart.
     yield _reads(case, russian, _READ.replace("South", "Þæíûé îêðóã"))
@@ -217,7 +217,7 @@ def workbook_checks() -> Checks:
     yield _reads("a row dropped from a sheet", _workbook(A=[*_ROWS, ["West", 1, 1]]), drop_lines=5)
     yield _reads("a codebook beside the data", _workbook(Codes=[["item", "text"]] * 9, A=_ROWS))
     case, file = "two sheets of data", _workbook(A=_ROWS[:2], B=_ROWS)
-    yield _refuses(case, file, "--sheet")
+    yield _refuses(case, file, "`sheet`")
     yield _reads(case, file, "North 1 0", sheet="A")
     case, file = "a hidden sheet", _workbook(lambda x: x.hide(), Draft=_ROWS[:2], B=_ROWS)
     yield _reads(case, file)
@@ -343,7 +343,7 @@ def r_file_checks() -> Checks:
         yield _reads(case, file, expected, sheet="base", group=group)
     yield _reads("a matrix of answers", file, "North a; South b; - c", sheet="answers")
     yield _reads("a matrix within a list's data frame", file, "North 0 2; South 1 3", items="Q.*")
-    yield _refuses("several tables in an R file", file, "--sheet")
+    yield _refuses("several tables in an R file", file, "`sheet`")
     yield _refuses("text named as an R file", _saved(_CSV, "data.rds"), "not written by save")
 
 
@@ -358,7 +358,7 @@ def fixed_width_checks() -> Checks:
     commented = f"END NAMES\n; school 1\n{records}"
     yield _reads("a Winsteps comment", _saved(commented), **layout)
     for case, content, words in (
-        ("Winsteps' KEY1", f"KEY1=10\nEND NAMES\n{records}", "--key"),
+        ("Winsteps' KEY1", f"KEY1=10\nEND NAMES\n{records}", "Winsteps key"),
         ("Winsteps' FORMAT", f"FORMAT=(5A,/,2A)\nEND NAMES\n{records}", "rearranges"),
         ("Winsteps' DATA", "DATA=other.txt\nEND NAMES\n; a comment\n", "data are in other.txt"),
         ("Winsteps' names with no end", f"NI=2\n&END\nQ1\nQ2\n{records}", "where the data begin"),
@@ -369,7 +369,7 @@ def fixed_width_checks() -> Checks:
         file = _saved(f"North 10\n{record}\nNorth 11\n")
         yield _reads(f"padding by {unit}", file, "North 1 0; Süd 0 1; North 1 1", **layout)
     case, file = "padding that is unclear", _saved("North 10\nNorth 1\nSüd  0\n")
-    yield _refuses(case, file, "--field-unit", **layout)
+    yield _refuses(case, file, "`field_unit=", **layout)
     yield _reads(case, file, "North 1 0; North 1 -; Süd 0 -", field_unit="bytes", **layout)
     shifted = _saved("group,Q\nNorth,101\nSouth,11\n")
     yield _refuses("an answer string that lost a zero", shifted, "the longest has 3", split="Q")
@@ -380,7 +380,7 @@ def container_checks() -> Checks:
     members = {"codebook.txt": "Q1: a sum\n" * 99, "__MACOSX/data.csv": _CSV, "data.csv": _CSV}
     yield _reads("the data among an archive's files", _zipped(members))
     case, file = "two files of data", _zipped({"a.csv": "group,Q1\nWest,1\n", "b.csv": _CSV})
-    yield _refuses(case, file, "--member")
+    yield _refuses(case, file, "`member`")
     yield _reads(case, file, "West 1", member="a.csv")
     yield _reads("bzip2", _saved(bz2.compress(_CSV.encode()), "data.csv.bz2"))
     yield _reads("xz, known by its first bytes", _saved(lzma.compress(_CSV.encode()), "download"))

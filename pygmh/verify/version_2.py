@@ -1,18 +1,24 @@
-"""The rows that release 0.2.0 set aside, so that its runs can be counted again from their data.
+"""How release 0.2.0 read files, so that its runs can be counted again from their data.
 
-Some of these rules take real strata for totals. They are frozen: never mend them, and never use
-them on a new run. Its other difference, that rows of 0/1 or no/yes were compared in their sorted
-order, is the default of `needs_treatment` in the record.
+Some of these rules are wrong: they take real strata for totals, for one. They are frozen: never
+mend them, and never use them on a new run. That rows of 0/1 or no/yes were compared in their
+sorted order is the default of `needs_treatment` in the record.
 """
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
+from pathlib import Path
 
-from pygmh.io.margins import Kind
-from pygmh.io.request import Line, Row
+from pygmh.io.fixed_width import read_fixed_width
+from pygmh.io.margins import RowKind
+from pygmh.io.r_data import RColumn, plain_values, read_r_data
+from pygmh.io.read import Readers
+from pygmh.io.request import Data, Line, Request, Row
+from pygmh.io.statistical import CodedColumn, read_variables, readstat, with_codebook
 
 _ROWS_JUDGED = 20
 _COLUMNS_COMPARED = 100
@@ -31,6 +37,29 @@ _PERHAPS_SUMMARY = re.compile(r"(sum|all|count|n|sd|min|max|key)[:.]?", re.IGNOR
 _MARGIN = re.compile(rf"(\w+ )?({_TOTAL}|sum|all|combined|pooled)( \w+)?[:.]?", re.IGNORECASE)
 _SENTENCE = re.compile(r"\w: |\S \S+ \S|^[#*]")
 _QUALTRICS = re.compile(r"""\{["']ImportId["']""")
+
+
+def _read_fixed_width(path: Path, request: Request) -> Data:
+    """A Winsteps comment was a person."""
+    reading = request.reading.model_copy(update={"keep_lines": "all"})
+    return replace(
+        read_fixed_width(path, replace(request, reading=reading)), reading=request.reading
+    )
+
+
+def _read_statistical(path: Path, request: Request) -> Data:
+    """ReadStat decoded the text, and a plain missing value after a tagged one could be 0."""
+    return read_variables(
+        path, request, partial(readstat, path, request.file, request.reading.encoding)
+    )
+
+
+def _read_r_table(table: list[RColumn], request: Request) -> Data:
+    """Labels and missing values were ignored, and the last of two columns with one name counted."""
+    table = list({column.name: column for column in table}.values())
+    positions = request.positions([column.name for column in table])
+    columns = ((x, CodedColumn(plain_values(table[i], request))) for x, i in positions.items())
+    return with_codebook(columns, request)
 
 
 class _Cell(Enum):
@@ -106,11 +135,11 @@ class _JudgedRow:
 
 def version_2_row_kinds(
     header: Row, rows: Sequence[Line], required: Collection[int], counts: int | None
-) -> dict[int, Kind]:
+) -> dict[int, RowKind]:
     """By line, the rows that are no data or may be none. `counts` is the column of counts."""
     compared = {*required, *range(min(len(header), _COLUMNS_COMPARED)), len(header) - 1}
     columns = {i: _Column(x.cells[i] for x in rows if i < len(x.cells)) for i in compared}
-    kinds: dict[int, Kind] = {}
+    kinds: dict[int, RowKind] = {}
     for is_top, lines in ((True, rows[:_ROWS_JUDGED]), (False, rows[: -_ROWS_JUDGED - 1 : -1])):
         for number, _, cells in lines:
             judged = {i: columns[i].judge(x) for i, x in enumerate(cells) if x and i in columns}
@@ -122,13 +151,13 @@ def version_2_row_kinds(
     # Qualtrics follows a row of wordings, which may be the names again, with a row of JSON.
     for index, line in enumerate(rows[:3]):
         if any(map(_QUALTRICS.match, line.cells)):
-            kinds |= {above.number: Kind.LABELS for above in rows[: index + 1]}
+            kinds |= {above.number: RowKind.LABELS for above in rows[: index + 1]}
     if counts is not None:
-        kinds |= _margins([x for x in rows if kinds.get(x.number) is not Kind.LABELS], counts)
+        kinds |= _margins([x for x in rows if kinds.get(x.number) is not RowKind.LABELS], counts)
     return kinds
 
 
-def _as_summary(row: _JudgedRow) -> Kind | None:
+def _as_summary(row: _JudgedRow) -> RowKind | None:
     computed = row.distinct(_Cell.COMPUTED)
     is_computed = computed > 1 and row.count(_Cell.COMPUTED) >= row.count(_Cell.USUAL)
     is_named = row.is_called(_SUMMARY)
@@ -136,38 +165,38 @@ def _as_summary(row: _JudgedRow) -> Kind | None:
     groups = row.required_cells(_Cell.USUAL, _Cell.RARE, _Cell.WORD, _Cell.TEXT)
     has_no_group = not groups and not row.required_cells(_Cell.NUMBER)
     if is_computed and (may_be_named or (has_no_group and computed > 2)):
-        return Kind.SUMMARY
+        return RowKind.SUMMARY
     if may_be_named and (has_no_group or (computed and not groups)):
-        return Kind.SUMMARY
+        return RowKind.SUMMARY
     new_groups = row.required_cells(_Cell.RARE, _Cell.WORD)
     if any(map(_SUMMARY.fullmatch, new_groups)):
         # Without its other labels it would be left out anyway. With them, Average may be a level.
         is_bare = all(map(_SUMMARY.fullmatch, groups)) and len(row.required) > 1
-        return Kind.SUMMARY if is_bare else Kind.UNCLEAR
+        return RowKind.SUMMARY if is_bare else RowKind.UNCLEAR
     if is_named and (computed > 1 or not row.has_usual_group):
-        return Kind.UNCLEAR
+        return RowKind.UNCLEAR
     is_doubtful = (is_computed and computed > 2) or len(row.required_cells(_Cell.COMPUTED)) > 1
-    return Kind.UNCLEAR if is_doubtful else None
+    return RowKind.UNCLEAR if is_doubtful else None
 
 
-def _as_labels(row: _JudgedRow, header: Row, is_top: bool) -> Kind | None:
+def _as_labels(row: _JudgedRow, header: Row, is_top: bool) -> RowKind | None:
     ordinary = row.count(_Cell.USUAL, _Cell.NUMBER, _Cell.COMPUTED)
     words, strange = row.distinct(_Cell.WORD), row.distinct(_Cell.WORD, _Cell.RARE)
     if row.has_usual_group:
-        return Kind.UNCLEAR if words > max(ordinary, 1) else None
+        return RowKind.UNCLEAR if words > max(ordinary, 1) else None
     filled = list(filter(None, row.cells))
     if len(filled) == 1 and not ordinary and _SENTENCE.search(filled[0]):
-        return Kind.NOTE
+        return RowKind.NOTE
     if not is_top:
-        return Kind.NOTE if words and not ordinary else None
+        return RowKind.NOTE if words and not ordinary else None
     pairs = zip(header, row.cells, strict=False)
     echoes = sum(len(name) > 1 and name.casefold() in cell.casefold() for name, cell in pairs)
     if (not ordinary and (words or echoes > 1)) or strange > max(2 * ordinary, 4):
-        return Kind.LABELS
-    return Kind.UNCLEAR if row.count(_Cell.WORD, _Cell.RARE) > 1 and not ordinary else None
+        return RowKind.LABELS
+    return RowKind.UNCLEAR if row.count(_Cell.WORD, _Cell.RARE) > 1 and not ordinary else None
 
 
-def _margins(rows: Sequence[Line], counts: int) -> dict[int, Kind]:
+def _margins(rows: Sequence[Line], counts: int) -> dict[int, RowKind]:
     """Among counted rows, those called Total or All that count the others over again."""
     counted = {
         line.number: float(line.cells[counts])
@@ -184,4 +213,12 @@ def _margins(rows: Sequence[Line], counts: int) -> dict[int, Kind]:
     # Beside one other level, Total may be an arm of the same size, as in total or partial removal.
     inner = [line.cells for line in rows if line.number not in margins]
     levels = (len({x[i] for x in inner if i < len(x)}) for i in {i for _, i in places})
-    return dict.fromkeys(margins, Kind.SUMMARY if min(levels) > 1 else Kind.UNCLEAR)
+    return dict.fromkeys(margins, RowKind.SUMMARY if min(levels) > 1 else RowKind.UNCLEAR)
+
+
+READERS = Readers(
+    fixed_width=_read_fixed_width,
+    statistical=_read_statistical,
+    r_data=partial(read_r_data, read_table=_read_r_table),
+    row_kinds=version_2_row_kinds,
+)

@@ -102,8 +102,8 @@ def test_cells_stay_as_they_were_written():
             "Line 121 .*quotation",
         ),
         (lambda t: edit_line(t.replace('"Süd, Côte"', "S"), 2, '"{}'.format), "Line 2 .*quotation"),
-        (lambda t: t.replace(",", "~"), "--delimiter"),
-        (lambda t: t.split("\n", 1)[1], "--header-row"),
+        (lambda t: t.replace(",", "~"), "`delimiter`"),
+        (lambda t: t.split("\n", 1)[1], "`header_row`"),
     ],
 )
 def test_an_ambiguous_file_names_the_cause(damage, words, data):
@@ -127,10 +127,10 @@ def test_stray_quotes_never_swallow_rows(data):
 
 def test_the_advice_on_a_faulty_line_reads_the_other_people(data):
     faulty = edit_line(text(data), 50, lambda line: "Page 2 of 3\n" + line)
-    with pytest.raises(InputError, match=r"--drop-lines 50\)"):
+    with pytest.raises(InputError, match=r"`drop_lines='50'`"):
         read("paged.csv", faulty)
     assert read("paged.csv", drop_lines=50) == written(data)
-    with pytest.raises(InputError, match=r"--drop-lines 62\)"):
+    with pytest.raises(InputError, match=r"`drop_lines='62'`"):
         read("joined.csv", text(data[:60]) + text(data[60:]))
     assert read("joined.csv", drop_lines="62") == written(data)
     assert read("clean.csv", text(data), drop_lines=[2, "119-121", "3-4", 3]) == written(data[3:-3])
@@ -152,9 +152,9 @@ def test_the_delimiter_and_the_header_can_be_named(data):
         ({"drop_lines": "122"}, "no line 122"),
         ({"drop_lines": "last"}, "is no line"),
         ({"drop_lines": "5-9", "keep_lines": "9"}, "both dropped and kept"),
-        ({"sheet": "Spring"}, "--sheet"),
-        ({"member": "a.csv"}, "--member"),
-        ({"field_unit": "bytes"}, "--field-unit"),
+        ({"sheet": "Spring"}, "`sheet`"),
+        ({"member": "a.csv"}, "`member`"),
+        ({"field_unit": "bytes"}, "`field_unit"),
         ({"answer_width": 2}, "split"),
         ({"encoding": "ascii"}, "Line 2 .* is not ascii"),
         ({"encoding": "base64"}, "not a known encoding"),
@@ -185,7 +185,7 @@ def test_other_encodings_are_asked_for_and_their_labels_never_merge(encoding, la
     else:
         said = form.notices[0]
         assert form.people["group"].value_counts().tolist() == [60, 60]
-    assert "--encoding" in said
+    assert "`encoding`" in said
     assert read("saved.csv", encoding=encoding) == written(data)
     assert read("saved.csv", text(data)) == written(data)
 
@@ -219,7 +219,7 @@ def test_a_name_that_is_not_found_points_to_the_encoding(command, cli, data):
     Path("ru.csv").write_text(text(data.assign(group=sex, п=sex)), "cp1251")
     plan = "forms = [{file = 'ru.csv', items = 'Q*'}]\n[[comparisons]]\ngroup = 'group'\n"
     Path("plan.toml").write_text(plan + "reference = 'м'", "utf-8")
-    assert "give encoding (--encoding)" in cli(*command.split(), status=2).stderr
+    assert "If names look wrong, give" in cli(*command.split(), status=2).stderr
 
 
 def test_items_are_found_in_another_case_only_if_nothing_else_fits(data):
@@ -299,7 +299,7 @@ def test_columns_that_were_padded_by_bytes(data):
     assert "in bytes" in form.notices[0]
     # With trailing blanks dropped, the lengths rule out bytes but cannot rule out characters.
     assert read("scan.dat", records(data), **options) == written(data)
-    with pytest.raises(InputError, match=r"Line 1 .*--field-unit"):
+    with pytest.raises(InputError, match=r"Line 1 .*`field_unit"):
         read("scan.dat", records(data, pad=in_bytes), **options)
     assert read("scan.dat", field_unit="bytes", **options) == written(data)
 

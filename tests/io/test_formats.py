@@ -96,7 +96,7 @@ def test_a_format_that_is_not_read_is_named(name, content, words):
 
 def test_the_member_of_an_archive_is_found_or_must_be_chosen(data):
     zipped("data.zip", autumn_csv=text(data[:50]), spring_csv=text(data))
-    with pytest.raises(InputError, match="--member"):
+    with pytest.raises(InputError, match="`member`"):
         read("data.zip")
     assert read("data.zip", member="autumn.csv") == written(data[:50])
     zipped("data.zip", whole_csv=text(data)[:-9], readme_txt="Hello")
@@ -128,7 +128,7 @@ def test_the_sheet_is_found_or_must_be_chosen(data):
     assert values(form) == written(data)
     assert (form.source.sheet, form.notices) == ("Spring", ("The sheet 'Spring' was read.",))
     book(Autumn=data[:10], Spring=data)
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read("book.xlsx")
     assert read("book.xlsx", sheet="autumn") == written(data[:10])
     with pytest.raises(InputError, match="Did you mean 'Spring'"):
@@ -260,7 +260,7 @@ def test_an_encoding_applies_to_names_labels_and_missing_codes():
     content = Path("data.sav").read_bytes().replace(b"xxx", "üße".encode("mac_roman"))
     expected = {"group": ["North", "Süße", None], "Qüße": [1, 0, 1]}
     assert read("data.sav", content, encoding="mac_roman") == expected
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding`"):
         read("data.sav", encoding="utf_8")
 
 
@@ -290,7 +290,7 @@ def test_a_transport_file_cut_at_a_whole_record_or_in_another_encoding(data):
     content = Path("data.xpt").read_bytes()
     with pytest.raises(InputError, match="cut short"):
         read("data.xpt", content[:10_240])
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding`"):
         read("data.xpt", content.replace("Süd, Côte".encode(), "Süd, Côte  ".encode("cp1252")))
     assert read("data.xpt", encoding="windows-1252") == written(data)
 
@@ -344,7 +344,7 @@ def test_binary_and_half_precision_columns():
     save(["Süd".encode(), None, b"North"])
     assert read("data.parquet") == expected
     save(["Süd".encode("cp1252"), None, b"North"])
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding`"):
         read("data.parquet")
     assert read("data.parquet", encoding="cp1252") == expected
     save([[1], [2], [3]])

@@ -51,7 +51,7 @@ def counts_of(content, required=LABELS, **options):
 def advice_on(content, required=LABELS):
     with pytest.raises(InputError, match="sum of other rows") as refusal:
         counts_of(content, required)
-    (lines,) = set(re.findall(r"--(?:drop|keep)-lines ([\d,]+)", str(refusal.value)))
+    (lines,) = set(re.findall(r"(?:drop|keep)_lines='([\d,]+)'", str(refusal.value)))
     return lines
 
 

@@ -81,7 +81,7 @@ def test_rows_that_are_no_people(name, data):
 
 def test_one_word_under_every_column_is_no_person():
     Path("trial.csv").write_text("arm,cured\nResponse,Response\n" + "A,yes\nA,no\nB,no\n" * 9)
-    with pytest.raises(InputError, match="--drop-lines 2"):
+    with pytest.raises(InputError, match="`drop_lines='2'`"):
         read_data(Path("trial.csv"), Reading(), ["arm", "cured"])
 
 
@@ -141,7 +141,7 @@ def test_someone_with_no_group_and_codes_for_no_answer_is_a_person(answers, is_l
 
 def test_a_row_that_is_unclear_is_named_and_can_go_either_way(data):
     doubtful = edit_line(text(data), 121, lambda line: "1120,Average" + ",1" * 20)
-    with pytest.raises(InputError, match=r"Line 121 .*--drop-lines 121.*--keep-lines 121"):
+    with pytest.raises(InputError, match=r"Line 121 .*`drop_lines='121'`.*`keep_lines='121'`"):
         read("sitting.csv", doubtful)
     assert read("sitting.csv", drop_lines=121) == written(data[:-1])
     for kept in (121, "all"):
@@ -150,7 +150,7 @@ def test_a_row_that_is_unclear_is_named_and_can_go_either_way(data):
 
 def test_numbers_that_are_not_the_means_are_no_proof(data):
     wrong = row(data, "Mean", "North", (means(data) + 0.2).round(2))
-    with pytest.raises(InputError, match=r"Line 122 .*--drop-lines 122"):
+    with pytest.raises(InputError, match=r"Line 122 .*`drop_lines='122'`"):
         read("sitting.csv", text(pd.concat([data.astype(object), wrong])))
     assert read("sitting.csv", drop_lines=122) == written(data)
 
@@ -167,7 +167,7 @@ def test_a_summary_of_two_columns_is_no_level_of_a_table(last, rows):
 @pytest.mark.parametrize("last", ["1.7,0.3", "Total,12", "Total,", "C,ND"])
 def test_what_could_be_a_level_of_a_table_is_never_set_aside(last):
     Path("trial.csv").write_text("arm,cured\n" + "1,0\n2,1\n1,1\n2,0\n" * 5 + last)
-    with pytest.raises(InputError, match="--keep-lines 22"):
+    with pytest.raises(InputError, match="`keep_lines='22'`"):
         read_data(Path("trial.csv"), Reading(), ["arm", "cured"])
 
 

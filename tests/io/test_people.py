@@ -190,7 +190,7 @@ def test_a_file_with_no_header(write):
     for names in (list(data)[1:], [*data, "more", "yet more"]):
         with pytest.raises(InputError, match=rf"has {len(names)} names, but .* fields"):
             read("a.dat", names=names)
-    with pytest.raises(InputError, match="--names"):
+    with pytest.raises(InputError, match="`names`"):
         read("a.dat")
 
 
@@ -212,7 +212,7 @@ def test_mplus_writes_decimals_and_stars(data, dif, cli):
 @pytest.mark.parametrize("prefix", ["", "V"])
 def test_names_are_not_laid_over_a_header(prefix):
     data = sitting()
-    with pytest.raises(InputError, match=r"Line 1 .* looks like a header.*--drop-lines 1\)"):
+    with pytest.raises(InputError, match=r"Line 1 .* looks like a header.*`drop_lines='1'`"):
         read("a.csv", text(data.add_prefix(prefix)), names=list(data))
     assert read("a.csv", names=list(data), drop_lines=1) == written(data)
     with pytest.raises(InputError, match="not both"):

@@ -28,7 +28,7 @@ def test_data_frames_matrices_lists_and_workspaces(version):
     form = form_of(FOLDER / "list.rda", items="resp.*", version=version)
     assert values(form) == {"group": GROUPS, "resp.Q1": FIRST, "resp.Q2": SECOND}
     assert form.source.sheet == "study$data"
-    with pytest.raises(InputError, match=r"'spring' and 'autumn'.*--sheet"):
+    with pytest.raises(InputError, match=r"'spring' and 'autumn'.*`sheet`"):
         read(FOLDER / "two.RData", version=version)
     assert read(FOLDER / "two.RData", sheet="spring", version=version) == SITTING
 
@@ -38,7 +38,7 @@ def test_data_frames_matrices_lists_and_workspaces(version):
     [
         ("raw.rds", {}, "holds a raw vector"),
         ("model.rds", {}, "a fitted model"),
-        ("unmarked.rds", {}, "--encoding"),
+        ("unmarked.rds", {}, "`encoding`"),
         ("odd.rds", {}, "2 columns named 'Q1'"),
         ("odd.rds", {"items": "R1"}, "'R1' .* holds lists"),
     ],
