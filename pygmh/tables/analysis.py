@@ -10,10 +10,9 @@ from pygmh._base import limits, text
 from pygmh._base.errors import InputError, require_choice, require_probability
 from pygmh.tables.build.direction import with_levels
 from pygmh.tables.contrasts import HYPOTHESES, Scores, UnorderedLevelsError, checked_scores
-from pygmh.tables.design_based import TooFewReplicatesError, refuse_with_design
+from pygmh.tables.design_based import TooFewReplicatesError
 from pygmh.tables.diagnostics import breslow_day_test, mantel_fleiss, zelen_or_reason
-from pygmh.tables.difference import RiskDifference
-from pygmh.tables.estimate import Estimate
+from pygmh.tables.estimate import Estimate, RiskDifference
 from pygmh.tables.estimators import (
     common_odds_ratio,
     common_risk_difference,
@@ -25,7 +24,7 @@ from pygmh.tables.estimators import (
 from pygmh.tables.gmh import gmh_test
 from pygmh.tables.kernels.batched import COLUMN, ROW
 from pygmh.tables.kernels.differences import INTERVALS
-from pygmh.tables.labelled import Axis, LabelledTable, TooManyLevelsError
+from pygmh.tables.labelled import Axis, LabelledTable, TooManyLevelsError, refuse_with_design
 from pygmh.tables.mh import mh_test
 from pygmh.tables.monte_carlo import resampled
 from pygmh.tables.results import size_entries, undefined_test

@@ -2,29 +2,23 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pygmh._base.arrays import Flags, Floats, Integers, ratio
+from pygmh._base.arrays import Floats, ratio
 from pygmh._base.errors import InputError
 from pygmh.survey import replication
-from pygmh.survey.design import SamplingDesign, require_rank
-from pygmh.survey.replication import Placed, logarithm_of_quotient, quotient, wald_tests
+from pygmh.survey.design import require_rank
+from pygmh.survey.replication import logarithm_of_quotient, quotient, wald_tests
 from pygmh.tables.contrasts import HYPOTHESES, Contrasts, Scores, contrasts_for
 from pygmh.tables.kernels.batched import gmh_tests
 from pygmh.tables.kernels.effects import Effects
 from pygmh.tables.kernels.stack import TableStack
-from pygmh.tables.results import NO_INFORMATION, ChiSquareResult
-
-if TYPE_CHECKING:
-    from pygmh.tables.labelled import Axis, LabelledTable
-
-NOT_DESIGN_BASED = "it assumes that people were sampled independently and with equal weights"
-NO_VARIANCE = "the replicates do not vary, so the design gives no variance"
-UNDEFINED_IN_A_REPLICATE = "a replicate's estimate is undefined, so there is no standard error"
+from pygmh.tables.labelled import Axis, LabelledTable, Sampling
+from pygmh.tables.results import NO_INFORMATION, NO_VARIANCE, ChiSquareResult
 
 _FEW_REMAINING_DF = 5
 _ESTIMATORS = {
@@ -36,37 +30,6 @@ _ESTIMATORS = {
 
 class TooFewReplicatesError(InputError):
     """A test has more degrees of freedom than the design."""
-
-
-@dataclass(frozen=True, eq=False)
-class Sampling:
-    """A design, and the cell of each of its people who is in the table, in their order."""
-
-    design: SamplingDesign
-    placed: Placed
-
-    @classmethod
-    def of(
-        cls, design: SamplingDesign, kept: Flags, cells: Integers, shape: tuple[int, int, int]
-    ) -> "Sampling":
-        """`cells` are the kept people's positions in the flattened `[row, column, stratum]`."""
-        cell, stratum = np.divmod(cells, shape[2])
-        return cls(
-            design, Placed(np.flatnonzero(kept), cell, stratum, shape[:2], np.array(shape[2:]))
-        )
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Each cell's sum of weights."""
-        return self.placed.cells(self.design.weights)
-
-    @cached_property
-    def people(self) -> Floats:
-        return self.placed.cells(np.ones(len(self.design.weights)))
-
-    def describe(self) -> list[str]:
-        tests = "P-values refer Q to an F distribution, and intervals use t, on the design's df."
-        return [repr(self.design), tests, *self.design.cautions]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -102,7 +65,7 @@ class DesignBasedResult(ChiSquareResult):
 
 
 def design_based_test(
-    table: "LabelledTable",
+    table: LabelledTable,
     sampling: Sampling,
     hypothesis: str,
     row_scores: Scores = None,
@@ -164,7 +127,7 @@ def design_based_effects(sampling: Sampling, measure: str, *, by_stratum: bool =
     return Effects(ratio(*sums.full), sums.standard_error(estimator))
 
 
-def require_counted_with(table: "LabelledTable", design: object, function: str) -> None:
+def require_counted_with(table: LabelledTable, design: object, function: str) -> None:
     """Counts no longer say who is in which cell, so a design cannot be added to them."""
     if design is not None and (table.sampling is None or table.sampling.design is not design):
         raise InputError(
@@ -174,15 +137,8 @@ def require_counted_with(table: "LabelledTable", design: object, function: str) 
         )
 
 
-def refuse_with_design(what: str) -> InputError:
-    return InputError(
-        f"{what} does not apply to a table with a sampling design: {NOT_DESIGN_BASED}. gmh_test "
-        "and the common odds ratio, risk ratio and risk difference use the design."
-    )
-
-
 def _contrasts(
-    side: str, axis: "Axis", is_scored: bool, scores: Scores, own: ArrayLike | None
+    side: str, axis: Axis, is_scored: bool, scores: Scores, own: ArrayLike | None
 ) -> Contrasts:
     if isinstance(scores, str):
         raise InputError(

@@ -14,8 +14,7 @@ from pygmh.tables.kernels.homogeneity import zelen
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
 from pygmh.tables.kernels.stack import TableStack
 from pygmh.tables.labelled import LabelledTable
-from pygmh.tables.reasons import why_no_information
-from pygmh.tables.results import ChiSquareResult, undefined_test
+from pygmh.tables.results import ChiSquareResult, undefined_test, why_no_information
 
 _TOO_THIN = (
     "the strata are too thin for chi-square, which would reject equal odds ratios too often, so "

@@ -22,15 +22,14 @@ from pygmh.tables.build.direction import (
     without_empty_levels,
 )
 from pygmh.tables.contrasts import Scores, checked_scores
-from pygmh.tables.difference import RiskDifference
-from pygmh.tables.estimate import Estimate, quantile
+from pygmh.tables.estimate import Estimate, RiskDifference, quantile
 from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.batched import COLUMN, ROW
 from pygmh.tables.kernels.differences import summary_score
 from pygmh.tables.kernels.effects import Effects, cumulative_odds_ratios, mann_whitney
 from pygmh.tables.kernels.stack import TableStack
 from pygmh.tables.labelled import LabelledTable
-from pygmh.tables.reasons import why_missing, why_no_information
+from pygmh.tables.results import why_missing, why_no_information
 
 Result = TypeVar("Result", bound=Estimate)
 

@@ -25,7 +25,7 @@ from pygmh.tables.contrasts import (
     contrasts_for,
     stratum_values,
 )
-from pygmh.tables.design_based import design_based_test, refuse_with_design, require_counted_with
+from pygmh.tables.design_based import design_based_test, require_counted_with
 from pygmh.tables.kernels.batched import SideScores, scored_terms
 from pygmh.tables.kernels.definition import centred_stratum_scores, definition, skeleton
 from pygmh.tables.kernels.quadratic import (
@@ -44,9 +44,9 @@ from pygmh.tables.labelled import (
     enforce_literal_size,
     frame_as_html,
     is_costly,
+    refuse_with_design,
 )
-from pygmh.tables.reasons import why_no_information, why_undefined
-from pygmh.tables.results import ChiSquareResult
+from pygmh.tables.results import ChiSquareResult, why_no_information, why_undefined
 
 # Up to this condition number of W, about eleven digits of Q are sure.
 _COMFORTABLE_CONDITION = 1e5

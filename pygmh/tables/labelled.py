@@ -1,4 +1,4 @@
-"""A stratified table with its labels."""
+"""A stratified table with its labels and its sampling design, and the limits on its size."""
 
 import math
 import shlex
@@ -6,20 +6,18 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pygmh._base import limits, text
-from pygmh._base.arrays import Flags, Floats
+from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.errors import InputError
 from pygmh._base.text import listing
+from pygmh.survey.design import SamplingDesign
+from pygmh.survey.replication import Placed
 from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
-
-if TYPE_CHECKING:
-    from pygmh.tables.design_based import Sampling
-
 
 _CHEAP_ENTRIES = 1_000_000
 _REMEDY = (
@@ -92,6 +90,45 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
+class Sampling:
+    """A design, and the cell of each of its people who is in the table, in their order."""
+
+    design: SamplingDesign
+    placed: Placed
+
+    @classmethod
+    def of(
+        cls, design: SamplingDesign, kept: Flags, cells: Integers, shape: tuple[int, int, int]
+    ) -> "Sampling":
+        """`cells` are the kept people's positions in the flattened `[row, column, stratum]`."""
+        cell, stratum = np.divmod(cells, shape[2])
+        return cls(
+            design, Placed(np.flatnonzero(kept), cell, stratum, shape[:2], np.array(shape[2:]))
+        )
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each cell's sum of weights."""
+        return self.placed.cells(self.design.weights)
+
+    @cached_property
+    def people(self) -> Floats:
+        return self.placed.cells(np.ones(len(self.design.weights)))
+
+    def describe(self) -> list[str]:
+        tests = "P-values refer Q to an F distribution, and intervals use t, on the design's df."
+        return [repr(self.design), tests, *self.design.cautions]
+
+
+def refuse_with_design(what: str) -> InputError:
+    return InputError(
+        f"{what} does not apply to a table with a sampling design: it assumes that people "
+        "were sampled independently and with equal weights. gmh_test and the common odds ratio, "
+        "risk ratio and risk difference use the design."
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class LabelledTable:
     """Counts indexed `[row, column, stratum]`, with their labels, as `stratified_table` makes them.
 
@@ -112,7 +149,7 @@ class LabelledTable:
     strata: Axis
     left_out: Mapping[str, float] = field(default_factory=dict)
     """The number of people who are in no cell, by reason."""
-    sampling: "Sampling | None" = None
+    sampling: Sampling | None = None
     """The sampling design, if there is one. The counts are then sums of sampling weights."""
     needs_event: bool = False
     """Whether column 1 is a level such as 0 or "no", which only sorting put first."""

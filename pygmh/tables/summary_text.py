@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pygmh._base import text
 from pygmh.tables.analysis import Analysis, Row
 from pygmh.tables.build.direction import why_direction_is_needed
-from pygmh.tables.reasons import why_no_information
+from pygmh.tables.results import why_no_information
 
 _STRATA_SHOWN = 20
 

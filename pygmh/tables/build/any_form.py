@@ -14,8 +14,7 @@ from pygmh._base import limits
 from pygmh._base.arrays import Floats
 from pygmh._base.errors import InputError
 from pygmh.tables.build.direction import marked_if_undirected
-from pygmh.tables.design_based import refuse_with_design
-from pygmh.tables.labelled import Axis, LabelledTable, enforce_cells
+from pygmh.tables.labelled import Axis, LabelledTable, enforce_cells, refuse_with_design
 
 
 def checked_counts(table: Any, strata_first: bool) -> Floats:

@@ -15,9 +15,8 @@ from pygmh._base.errors import InputError
 from pygmh._base.labels import position_of, spelling
 from pygmh._base.text import listing
 from pygmh.survey.design import SamplingDesign
-from pygmh.tables.design_based import Sampling
 from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
-from pygmh.tables.labelled import Axis, LabelledTable, enforce_cells
+from pygmh.tables.labelled import Axis, LabelledTable, Sampling, enforce_cells
 
 _SIDES = ("rows", "columns", "strata")
 
