@@ -172,20 +172,22 @@ risk_difference <- function(x, method, settings, z) with(x, {
   )
 })
 
-mantel_haenszel <- function(x, correction) with(x, {
+mantel_haenszel <- function(x, correction, is_as_in_r = FALSE) with(x, {
   if (!nrow(x)) return(list(df = 0))
   variance <- sum(n1 * n2 * (a + c) * (b + d) / (N^2 * (N - 1)))
-  chi_square(max(abs(sum((a * d - b * c) / N)) - correction, 0)^2 / variance, 1)
+  deviation <- sum((a * d - b * c) / N)
+  if (is_as_in_r && abs(deviation) < correction - 1e-9) correction <- 0
+  chi_square(max(abs(deviation) - correction, 0)^2 / variance, 1)
 })
 
-breslow_day <- function(x, tarone) with(x, {
+breslow_day <- function(x, tarone, is_nominal) with(x, {
   psi <- sum(a * d / N) / sum(b * c / N)
   if (nrow(x) < 2 || !is.finite(log(psi))) return(list(df = 0))
   e <- last_true(function(e) (a - e) * (d - e) > psi * (b + e) * (c + e), -pmin(b, c), pmin(a, d), 80)
   v <- 1 / (1 / (a - e) + 1 / (b + e) + 1 / (c + e) + 1 / (d - e))
   test <- chi_square(max(sum(e^2 / v) - if (tarone) sum(e)^2 / sum(v) else 0, 0), nrow(x) - 1)
   test$nominal_pvalue <- test$pvalue
-  if (sum(1 / (N - 1)) > 0.2 * sqrt(2 * test$df)) test$pvalue <- NA
+  if (!is_nominal && sum(1 / (N - 1)) > 0.2 * sqrt(2 * test$df)) test$pvalue <- NA
   test
 })
 
@@ -311,6 +313,7 @@ recomputed <- function(measure, table, settings, is_withheld) {
     list(events = sum(count[column == 1]), estimate = sum(count[column == 1]) / sum(count))
   }))
   if (is_withheld && grepl("^(odds_|risk_|cumulative_odds_ratio|mann_whitney)", measure)) return(list())
+  follows <- function(peer) identical(settings$conventions, peer)
   event <- if (endsWith(measure, "_column_2")) 2 else 1
   varying <- function(columns_vary = TRUE) fours(strata_of(table, columns_vary), function(x) x == event)
   if (startsWith(measure, "risk_difference")) {
@@ -327,9 +330,9 @@ recomputed <- function(measure, table, settings, is_withheld) {
     cumulative_odds_ratio = liu_agresti(in_score_order(table), z),
     mann_whitney = mann_whitney(in_score_order(table), z),
     mh = mantel_haenszel(varying(), 0),
-    mh_corrected = mantel_haenszel(varying(), 0.5),
-    breslow_day = breslow_day(varying(), FALSE),
-    breslow_day_tarone = breslow_day(varying(), TRUE),
+    mh_corrected = mantel_haenszel(varying(), 0.5, follows("r")),
+    breslow_day = breslow_day(varying(), FALSE, follows("sas")),
+    breslow_day_tarone = breslow_day(varying(), TRUE, follows("sas")),
     zelen = zelen(varying()),
     exact = exact(varying(), fours(list(table$cells))$a, settings$confidence_level, is_withheld),
     odds_ratio = odds_ratio(varying(), z),

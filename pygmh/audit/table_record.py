@@ -1,8 +1,7 @@
 """The record of `pygmh table --out`, of format version 2 or 3. `docs/trial.md` describes it.
 
-Every later release must open what this writes. So nothing here is a live class, and a default says
-what a record means if it lacks the key. A new option takes one line, whose default is how pygmh
-behaved before the option existed.
+Every later release must open what this writes. A record that lacks an option means its default, so
+a new option's default must be how pygmh behaved before the option existed.
 """
 
 from datetime import datetime
@@ -14,21 +13,35 @@ from pydantic import Field, model_validator
 
 from pygmh._base.schema import Schema
 from pygmh.audit.design import UNITS, WEIGHTS, RecordedDesign
-from pygmh.audit.manifest import RECORD, REPORT, RESULTS, SCRIPT, VERSION, FileName, InputFile
+from pygmh.audit.manifest import (
+    RECORD,
+    REPORT,
+    RESULTS,
+    SCRIPT,
+    VERSION,
+    FileName,
+    InputFile,
+    RunFolder,
+)
 from pygmh.io.files import read_stored
+from pygmh.io.table_file import TableSource
 from pygmh.io.write import to_csv
+from pygmh.tables.analysis import TableSettings
 
 FORMAT: Final = "pygmh-table-record"
 STRATA = "strata.csv"
 COUNTS = "counts.csv"
 LEVELS = "levels.csv"
 SETTINGS = "settings.csv"
-FOR_SHARING = [RESULTS, STRATA, REPORT]
-PRIVATE = [COUNTS, LEVELS, RECORD]
-"""With a continuous response or thin strata, these give away single people's values."""
-FILES = [*FOR_SHARING, SETTINGS, SCRIPT, *PRIVATE]
 DESIGN_FILES = [UNITS, WEIGHTS]
-"""Only with a sampling design. They are private too."""
+"""Only with a sampling design."""
+FOLDER = RunFolder(
+    for_sharing=[RESULTS, STRATA, REPORT],
+    # With a continuous response or thin strata, these give away single people's values.
+    private=[*DESIGN_FILES, COUNTS, LEVELS, RECORD],
+    other=[SETTINGS, SCRIPT],
+    private_contents="each cell",
+)
 INSTALLED_SCRIPT = "reproduce_table.R"
 
 Texts = tuple[str, ...]
@@ -36,55 +49,9 @@ ScoreKind = Literal["rank", "ridit", "modridit", "logrank", "logrank_ties"]
 GivenScores = ScoreKind | list[float] | dict[str, float] | None
 
 
-class RecordedTableSource(Schema):
-    rows: str
-    columns: str
-    strata: Texts = ()
-    weight: str | None = None
-    fractional_counts: bool = False
-    treatment: str | None = None
-    control: str | None = None
-    event: Texts = ()
-    blank_is_no: bool = False
-    row_order: str | None = None
-    column_order: str | None = None
-    where: Texts = ()
-    by: Texts = ()
-    id: str | None = None
-    sheet: str | None = None
-    member: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    header_row: int | None = None
-    names: str | None = None
-    drop_lines: str | None = None
-    keep_lines: str | None = None
-    fields: str | None = None
-    field_unit: str | None = None
-    sampling_weight: str | None = None
-    replicates: Texts | None = None
-    replicate_method: str | None = None
-    fay: float | None = None
-    zone: str | None = None
-    half: str | None = None
-    psu: str | None = None
-    design_strata: str | None = None
-
-
-class RecordedTableSettings(Schema):
+class RecordedTableSettings(TableSettings):
     row_scores: GivenScores = None
     column_scores: GivenScores = None
-    confidence_level: float = Field(0.95, gt=0, lt=1)
-    intervals: tuple[
-        Literal["wald", "binomial", "mn", "newcombe", "klingenberg", "summary_score"], ...
-    ] = ()
-    margin: float | None = Field(None, gt=-1, lt=1)
-    alternative: Literal["two-sided", "less", "greater"] = "two-sided"
-    exact: bool = False
-    zelen: bool = False
-    resamples: int | None = Field(None, ge=1)
-    seed: int = 0
-    zero_correction: float = Field(0, ge=0)
 
 
 class RecordedAxis(Schema):
@@ -130,7 +97,7 @@ class TableRecord(Schema):
     data: InputFile
     outputs: dict[FileName, str]
     """The SHA-256 of each other file of the run."""
-    source: RecordedTableSource
+    source: TableSource
     settings: RecordedTableSettings
     design: RecordedDesign | None = None
     notices: Texts
@@ -141,9 +108,10 @@ class TableRecord(Schema):
     def files_for_r(self) -> dict[str, bytes]:
         """What the script needs of this record, since base R reads no JSON."""
         given = {"row": self.settings.row_scores, "column": self.settings.column_scores}
-        shared = self.settings.model_dump(
-            include={"confidence_level", "margin", "alternative", "zero_correction"}
-        )
+        shared = self.settings.model_dump(include={"confidence_level", "margin", "alternative"})
+        shared["zero_correction"] = self.settings.logit_correction
+        if self.version > 2:
+            shared["conventions"] = self.settings.conventions
         if self.design is not None:
             shared["weighted"] = True
         for side, scores in given.items():

@@ -1,5 +1,6 @@
 """`pygmh table`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from pygmh._base.errors import InputError
 from pygmh.cli.console import (
     Format,
     FormatOption,
+    as_options,
     csv_output,
     given_options,
     notice,
@@ -19,7 +21,9 @@ from pygmh.cli.console import (
 if TYPE_CHECKING:
     from pygmh.runs.table import TableRun
 
-TableCommand = with_options_of("pygmh.io.table_file:TableSource", "pygmh.runs.table:TableSettings")
+TableCommand = with_options_of(
+    "pygmh.io.table_file:TableSource", "pygmh.tables.analysis:TableSettings"
+)
 
 
 def table(
@@ -39,16 +43,14 @@ def table(
         str | None,
         Option(help="The one to explain: general, row_means, column_means or correlation."),
     ] = None,
-    reference: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
     """Test a stratified table, as SAS PROC FREQ does under CMH."""
-    from pygmh.audit.table_record import FILES
+    from pygmh.audit.table_record import FOLDER
     from pygmh.io.table_file import TableSource
-    from pygmh.io.write import refuse_overwriting
-    from pygmh.runs.table import TableSettings, run_table, save_table_run
-    from pygmh.tables.build.direction import refuse_reference
+    from pygmh.runs.table import run_table, save_table_run
+    from pygmh.tables.analysis import TableSettings
+    from pygmh.tables.summary_text import as_text, sections
 
-    refuse_reference(reference)
     given = given_options(context)
     settings = TableSettings.checked(
         {name: given.pop(name) for name in TableSettings.model_fields if name in given}
@@ -66,14 +68,23 @@ def table(
     if title is not None and out is None:
         raise InputError("--title names the report, so it needs --out.")
     if out is not None:
-        refuse_overwriting(out, FILES)
+        FOLDER.refuse_overwriting(out)
     run = run_table(file, source, settings)
     for sentence in run.file.notices:
         notice(sentence)
-    if explain:
-        show(f"{run.summary}\n\n{_worked(run, 'general' if hypothesis is None else hypothesis)}")
+    respell = partial(as_options, context=context)
+    if output_format is Format.table:
+        summary = as_text(sections(run.summary.analyses), respell)
+        show(
+            f"{summary}\n\n{_worked(run, 'general' if hypothesis is None else hypothesis)}"
+            if explain
+            else summary
+        )
     else:
-        _show(run, output_format)
+        _show_rows(run, output_format)
+        for part, counted in run.tables.items():
+            for sentence in map(respell, counted.describe()):
+                notice(f"{part}: {sentence}" if part else sentence)
     if out is not None:
         notice(save_table_run(run, out, title))
 
@@ -85,12 +96,9 @@ def _worked(run: "TableRun", hypothesis: str) -> object:
     return explain(run.summary.table, hypothesis, **scores)
 
 
-def _show(run: "TableRun", output_format: Format) -> None:
+def _show_rows(run: "TableRun", output_format: Format) -> None:
     from pygmh.io.write import to_json
 
-    if output_format is Format.table:
-        show(run.summary)
-        return
     results = run.summary.to_frame()
     aside = {f"rows set aside as {reason}": rows for reason, rows in run.file.set_aside.items()}
     left_out = {part: {**aside, **table.left_out} for part, table in run.tables.items()}
@@ -100,6 +108,3 @@ def _show(run: "TableRun", output_format: Format) -> None:
         "left_out": left_out.get("", left_out),
     }
     show(csv_output(results) if output_format is Format.csv else to_json(content))
-    for part, table in run.tables.items():
-        for sentence in table.describe():
-            notice(f"{part}: {sentence}" if part else sentence)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from pygmh._base.labels import answer_form, distinct_values, spelling
-from pygmh._base.schema import option
+from pygmh._base.schema import metavar, option
 from pygmh.io.item_spec import select_items, split_list
 from pygmh.io.non_people import row_kinds
 from pygmh.io.read import read_data
@@ -66,29 +66,31 @@ def _keywords(columns: DesignColumns | TableDesignColumns, names: Sequence[str])
     return keywords
 
 
+def _as_text(name: str, default: Any = None) -> Any:
+    """A keyword of `stratified_table`, with its help, as a command and a record hold it."""
+    field = Choices.model_fields[name]
+    return option(default, str(field.description), metavar(field))
+
+
 class TableVariables(Reading):
     rows: Name
     columns: Name
     strata: tuple[str, ...] = option((), "What to hold constant.", "COL,COL")
-    weight: Name | None = option(None, "The counts, for counted rows.", "COL")
-    fractional_counts: bool = option(False, "Accept counts that are not whole.", "")
-    treatment: str | None = option(None, "The arm in the numerator of each ratio.", "VALUE")
-    control: str | None = option(
-        None, "The arm in the denominator. Alone, it is compared with each other arm.", "VALUE"
-    )
-    event: tuple[str, ...] = option((), "The responses whose risk is compared.", "VALUE,VALUE")
-    blank_is_no: bool = option(False, "Count a blank response as not having the event.", "")
-    row_order: str | None = option(None, "From lowest to highest: low,mid,high.", "LEVELS")
-    column_order: str | None = option(None, "The same for the columns.", "LEVELS")
-    where: tuple[str, ...] = option(
-        (), "Keep only these rows: FASFL=Y, 'VISIT=4|8', 'DTYPE!=LOCF', 'AGE>=65'.", "CONDITION"
-    )
+    weight: Name | None = _as_text("weight")
+    fractional_counts: bool = _as_text("fractional_counts", False)
+    treatment: str | None = _as_text("treatment")
+    control: str | None = _as_text("control")
+    event: tuple[str, ...] = _as_text("event", ())
+    blank_is_no: bool = _as_text("blank_is_no", False)
+    row_order: str | None = _as_text("row_order")
+    column_order: str | None = _as_text("column_order")
+    where: tuple[str, ...] = _as_text("where", ())
     by: tuple[str, ...] = option((), "Analyse each visit or endpoint apart.", "COL,COL")
-    id: Name | None = option(None, "The subject. One who is counted twice is refused.", "COL")
+    id: Name | None = _as_text("id")
 
 
 class TableSource(TableDesignColumns, TableVariables):
-    """How a file becomes tables."""
+    """How a file becomes tables. Records store it, so a default must never change."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,18 +224,18 @@ def _choices(
         whole = [*distinct_values(responses)[1], *labels.get(source.columns, {}).values()]
         events = named(source.columns, _entries(source.event, set(map(spelling, whole))))
     treatment, control = named(source.rows, [source.treatment, source.control])
-    return Choices(
-        weight=source.weight,
-        treatment=treatment,
-        control=control,
-        event=events,
-        row_order=order(source.rows, source.row_order),
-        column_order=order(source.columns, source.column_order),
-        where=[x._replace(values=named(x.column, x.values)) for x in where],
-        blank_is_no=source.blank_is_no,
-        id=source.id,
-        fractional_counts=source.fractional_counts,
-        design=design,
+    as_given = source.model_dump(include={"weight", "fractional_counts", "blank_is_no", "id"})
+    return Choices.checked(
+        as_given
+        | {
+            "treatment": treatment,
+            "control": control,
+            "event": events,
+            "row_order": order(source.rows, source.row_order),
+            "column_order": order(source.columns, source.column_order),
+            "where": [x._replace(values=named(x.column, x.values)) for x in where],
+            "design": design,
+        }
     )
 
 

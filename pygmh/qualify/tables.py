@@ -265,7 +265,7 @@ def _exposure_checks() -> Checks:
     data = _TRIAL.assign(arm=[1, 1, 0, 0])
     data.to_csv("exposure.csv", index=False)
     line = "table exposure.csv --rows arm --columns cured --weight n"
-    advice = found(r"\((--event [^)]*)\)", command(line))
+    advice = found(r"give (--event \S+ and --treatment \S+)", command(line)).replace(" and ", " ")
     for name, options, expected in (
         ("with the event alone", "--event 1", np.nan),
         ("with the options that the message advises", advice, odds_ratio),

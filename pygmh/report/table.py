@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from markupsafe import Markup
+
 from pygmh.report.pages import render
 from pygmh.tables.summary import TableSummary
-from pygmh.tables.summary_text import sections
+from pygmh.tables.summary_text import as_html, sections
 
 if TYPE_CHECKING:
     from pygmh.audit.table_record import TableRecord
@@ -12,13 +14,13 @@ if TYPE_CHECKING:
 
 def table_report(summary: TableSummary, record: "TableRecord") -> str:
     options = record.source.model_dump(exclude_defaults=True)
-    options |= record.settings.model_dump(exclude_defaults=True)
+    options |= record.settings.given()
     return render(
         "table.html",
         title=record.title,
         record=record,
-        sections=sections(summary.analyses),
-        options={f"--{name.replace('_', '-')}": _words(value) for name, value in options.items()},
+        results=Markup(as_html(sections(summary.analyses))),
+        options={name: _words(value) for name, value in options.items()},
     )
 
 

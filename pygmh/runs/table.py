@@ -1,6 +1,5 @@
 """A run of `pygmh table`, and its folder."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,72 +8,45 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygmh._base import text
 from pygmh._base.bundled import bundled
 from pygmh._base.errors import InputError, noting
 from pygmh._base.labels import spelling
-from pygmh._base.schema import Schema, option
 from pygmh.audit import table_record as names
 from pygmh.audit.design import Part, RecordedDesign, design_files
-from pygmh.audit.manifest import RECORD, REPORT, RESULTS, SCRIPT, VERSION, InputFile, software
+from pygmh.audit.manifest import REPORT, RESULTS, SCRIPT, VERSION, InputFile, software
 from pygmh.audit.table_record import RecordedAxis, RecordedTable, TableRecord
 from pygmh.io.item_spec import split_list
 from pygmh.io.table_file import TableFile, TableSource, read_table_file
-from pygmh.io.write import csv_file, publish, who_can_read
+from pygmh.io.write import csv_file
 from pygmh.report.table import table_report
+from pygmh.tables.analysis import SCORES_HELP, TableSettings, with_conventions
 from pygmh.tables.contrasts import Scores
 from pygmh.tables.kernels.batched import Cells
 from pygmh.tables.labelled import Axis, LabelledTable
 from pygmh.tables.summary import TableSummary, summarize_table
-
-_SCORES = "rank, ridit, modridit, logrank, logrank_ties, numbers (0,1,5) or labels (low=0,high=5)."
-
-
-class TableSettings(Schema):
-    """The options of `summarize_table`, as the command takes them."""
-
-    row_scores: str | None = option(None, _SCORES, "SCORES")
-    column_scores: str | None = option(None, "The same for the columns.", "SCORES")
-    confidence_level: float | None = option(None, "Of every interval, if not 0.95.", "LEVEL")
-    intervals: tuple[str, ...] = option(
-        (), "More for the risk difference: binomial, newcombe, klingenberg, summary_score.", "NAMES"
-    )
-    margin: float | None = option(
-        None, "Test the risk difference against this signed proportion, such as -0.1.", "NUMBER"
-    )
-    alternative: str | None = option(None, "For that test: two-sided, less or greater.", "SIDE")
-    exact: bool = option(False, "Add the exact test of a 2 x 2 table.", "")
-    zelen: bool = option(False, "Add Zelen's exact test of equal odds ratios.", "")
-    resamples: int | None = option(None, "Add Monte Carlo p-values from this many tables.", "N")
-    seed: int | None = option(None, "The seed of those tables, if not 0.", "N")
-    zero_correction: float = option(0, "For logit estimates with a zero cell. SAS adds 0.5.", "N")
 
 
 @dataclass(frozen=True, eq=False)
 class TableRun:
     path: Path
     file: TableFile
-    settings: TableSettings
     keywords: dict[str, Any]
-    """The settings as `summarize_table` took them."""
+    """The settings that were given, as `summarize_table` took them."""
     tables: dict[str, LabelledTable]
     summary: TableSummary
 
 
 def run_table(path: Path, source: TableSource, settings: TableSettings) -> TableRun:
     file = read_table_file(path, source)
-    keywords: dict[str, Any] = settings.model_dump()
+    keywords = settings.model_dump(exclude_unset=True)
     with noting(file.notices):
-        keywords |= {
-            "row_scores": _scores(settings.row_scores, file, source.rows),
-            "column_scores": _scores(settings.column_scores, file, source.columns),
-            "intervals": [name for names in settings.intervals for name in split_list(names)],
-        }
-        tables = file.tables()
-    return TableRun(path, file, settings, keywords, tables, summarize_table(tables, **keywords))
+        keywords["row_scores"] = _parse_scores(settings.row_scores, file, source.rows)
+        keywords["column_scores"] = _parse_scores(settings.column_scores, file, source.columns)
+        tables = {by: with_conventions(x, settings.conventions) for by, x in file.tables().items()}
+    return TableRun(path, file, keywords, tables, summarize_table(tables, **keywords))
 
 
-def _scores(given: str | None, file: TableFile, column: str) -> Scores:
+def _parse_scores(given: str | None, file: TableFile, column: str) -> Scores:
     if given is None or not {",", "="} & set(given):
         return given
     entries = [entry.rpartition("=") for entry in split_list(given)]
@@ -82,7 +54,7 @@ def _scores(given: str | None, file: TableFile, column: str) -> Scores:
     try:
         scores = [float(score) for _, _, score in entries]
     except ValueError:
-        raise InputError(f"Scores cannot be {given!r}. Give {_SCORES}") from None
+        raise InputError(f"Scores cannot be {given!r}. Give {SCORES_HELP}") from None
     if not any(labels):
         return scores
     if not all(labels) or len(set(labels)) < len(labels):
@@ -93,25 +65,16 @@ def _scores(given: str | None, file: TableFile, column: str) -> Scores:
 def save_table_run(run: TableRun, folder: Path, title: str | None) -> str:
     """Write the whole folder or none of it, and say which files are for sharing."""
     record = _record(run, title)
-    weights = design_files([_weighted_parts(run)])
-    private = [*weights, *names.PRIVATE]
     files = {
         RESULTS: csv_file(run.summary.to_frame()),
         names.STRATA: csv_file(run.summary.by_stratum),
         REPORT: table_report(run.summary, record).encode(),
         names.COUNTS: _counts(run).encode(),
-        **weights,
+        **design_files([_weighted_parts(run)]),
         **record.files_for_r(),
         SCRIPT: (bundled("r_scripts") / names.INSTALLED_SCRIPT).read_bytes(),
     }
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    content = record.model_copy(update={"outputs": hashes}).model_dump_json(indent=1)
-    # The record comes last, so that a folder with a record is complete.
-    publish(folder, files | {RECORD: f"{content}\n".encode()}, private)
-    return (
-        f"Wrote {folder}. For sharing: {text.listing(names.FOR_SHARING)}. "
-        f"{who_can_read(private)}, which hold each cell: give them to auditors alone."
-    )
+    return f"Wrote {folder}. {names.FOLDER.write(folder, files, record)}"
 
 
 def recorded_table(by: str, table: LabelledTable) -> RecordedTable:
@@ -138,8 +101,8 @@ def _record(run: TableRun, title: str | None) -> TableRecord:
             "software": software(),
             "data": InputFile.of("data", run.path),
             "outputs": {},
-            "source": source.model_dump(),
-            "settings": {name: x for name, x in run.keywords.items() if x is not None},
+            "source": source,
+            "settings": run.keywords,
             "design": RecordedDesign.of(run.file.choices.design),
             "notices": run.file.notices,
             "set_aside": run.file.set_aside,

@@ -1,14 +1,16 @@
-"""Every analysis that a table's summary holds."""
+"""The settings of a table's summary, and the rows that they ask for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
+from pydantic import field_validator, model_validator
 
 from pygmh._base import limits, text
-from pygmh._base.errors import InputError, require_choice, require_probability
-from pygmh.tables.build.direction import with_levels
+from pygmh._base.errors import InputError, require_choice, require_probability, setting
+from pygmh._base.schema import Schema, option
+from pygmh.tables.build.direction import as_list, with_levels
 from pygmh.tables.contrasts import HYPOTHESES, Scores, UnorderedLevelsError, checked_scores
 from pygmh.tables.design_based import TooFewReplicatesError
 from pygmh.tables.diagnostics import breslow_day_test, mantel_fleiss, zelen_or_reason
@@ -24,73 +26,111 @@ from pygmh.tables.estimators import (
 from pygmh.tables.gmh import gmh_test
 from pygmh.tables.kernels.batched import COLUMN, ROW
 from pygmh.tables.kernels.differences import INTERVALS
+from pygmh.tables.kernels.effects import first_cell_deviations
+from pygmh.tables.kernels.quadratic import ALTERNATIVES
+from pygmh.tables.kernels.stack import TableStack
 from pygmh.tables.labelled import Axis, LabelledTable, TooManyLevelsError, refuse_with_design
 from pygmh.tables.mh import mh_test
 from pygmh.tables.monte_carlo import resampled
 from pygmh.tables.results import size_entries, undefined_test
 
 _TWO_BY_TWO = ("exact", "zelen", "zero_correction", "intervals", "margin")
+SCORES_HELP = (
+    "rank, ridit, modridit, logrank, logrank_ties, numbers (0,1,5) or labels (low=0,high=5)."
+)
+_CONVENTIONS = {
+    "sas": "By SAS's conventions: row 1 against row 2 on column 1, text levels scored in order, "
+    "0.5 added for the logit estimates, and the nominal Breslow-Day p-value.",
+    "r": "By the conventions of R's mantelhaen.test: row 1 against row 2 on column 1, and the "
+    "continuity correction wherever the deviation is at least 0.5.",
+}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """The keywords of `summarize_table`, which describes them."""
+class TableSettings(Schema):
+    """The keywords of `summarize_table`, the options of `pygmh table`, and their stored form.
 
-    row_scores: Scores
-    column_scores: Scores
-    confidence_level: float | None
-    exact: bool
-    zelen: bool
-    resamples: int | None
-    seed: int | None
-    zero_correction: float
-    intervals: Sequence[str]
-    margin: float | None
-    alternative: str | None
+    A record that lacks a key means its default, so a default must never change.
+    """
 
-    def __post_init__(self) -> None:
-        require_probability("confidence_level", self.level)
+    row_scores: Any = option(None, f"The rows' scores: {SCORES_HELP}", "SCORES")
+    column_scores: Any = option(
+        None, "The same for the columns. Scores by label also order the levels.", "SCORES"
+    )
+    conventions: str | None = option(
+        None, "Give what a peer prints: sas for PROC FREQ, or r for mantelhaen.test.", "PEER"
+    )
+    confidence_level: float = option(0.95, "The level of every interval.", "LEVEL")
+    intervals: tuple[str, ...] = option(
+        (), "More for the risk difference: binomial, newcombe, klingenberg, summary_score.", "NAMES"
+    )
+    margin: float | None = option(
+        None, "Test the risk difference against this signed proportion, such as -0.1.", "NUMBER"
+    )
+    alternative: str = option("two-sided", "For that test: two-sided, less or greater.", "SIDE")
+    exact: bool = option(False, "Add the exact test of a 2 x 2 table.", "")
+    zelen: bool = option(False, "Add Zelen's exact test of equal odds ratios.", "")
+    resamples: int | None = option(None, "Add Monte Carlo p-values from this many tables.", "N")
+    seed: int = option(0, "The seed of those tables.", "N")
+    zero_correction: float | None = option(
+        None, "For logit estimates, what to add to a stratum with a zero cell. SAS adds 0.5.", "N"
+    )
+
+    @field_validator("intervals", mode="before")
+    @classmethod
+    def _split_names(cls, given: Any) -> list[str]:
+        return [name.strip() for names in as_list(given) for name in str(names).split(",")]
+
+    @model_validator(mode="after")
+    def _check_values(self) -> Self:
+        require_probability("`confidence_level`", self.confidence_level)
+        require_choice("`alternative`", self.alternative, ALTERNATIVES)
+        if self.conventions is not None:
+            require_choice("`conventions`", self.conventions, _CONVENTIONS)
         for method in self.intervals:
-            require_choice("intervals", method, [*INTERVALS, "summary_score"])
-        for name, partner in (("seed", "resamples"), ("alternative", "margin")):
-            if getattr(self, name) is not None and getattr(self, partner) is None:
-                raise InputError(f"{_option(name)} applies only with {_option(partner)}.")
+            require_choice("`intervals`", method, [*INTERVALS, "summary_score"])
+        return self
+
+    def given(self) -> dict[str, Any]:
+        """The keywords with which `summarize_table` repeats a stored analysis."""
+        return self.model_dump(exclude_defaults=True)
 
     @property
-    def level(self) -> float:
-        return 0.95 if self.confidence_level is None else self.confidence_level
-
-    @property
-    def sides(self) -> str:
-        return "two-sided" if self.alternative is None else self.alternative
+    def logit_correction(self) -> float:
+        if self.zero_correction is None:
+            return 0.5 if self.conventions == "sas" else 0.0
+        return self.zero_correction
 
     def require_use(self, tables: Sequence[LabelledTable]) -> None:
         """Refuse an option that none of these tables can honour."""
+        for name, partner in (("seed", "resamples"), ("alternative", "margin")):
+            if name in self.model_fields_set and getattr(self, partner) is None:
+                raise InputError(f"{setting(name)} applies only with {setting(partner)}.")
         rows, columns, _ = tables[0].shape
-        for name in filter(self._is_given, (*_TWO_BY_TWO, "resamples")):
+        for name in filter(self._is_on, (*_TWO_BY_TWO, "resamples", "conventions")):
             if tables[0].sampling is not None:
-                raise refuse_with_design(_option(name))
+                raise refuse_with_design(setting(name))
             if name in _TWO_BY_TWO and all(table.shape[:2] != (2, 2) for table in tables):
-                remedy = "the control (--control)" if columns == 2 else "the event (--event)"
+                role = "control" if columns == 2 else "event"
                 raise InputError(
-                    f"{_option(name)} needs a 2 x 2 table in each stratum, but this one is "
-                    f"{rows} x {columns}. Name {remedy}, or leave it out."
+                    f"{setting(name)} needs a 2 x 2 table in each stratum, but this one is "
+                    f"{rows} x {columns}. Name the {role} with {setting(role)}, or leave it out."
                 )
-        if self.confidence_level is not None and not any(map(self._has_intervals, tables)):
+        has_intervals = any(map(self._has_intervals, tables))
+        if "confidence_level" in self.model_fields_set and not has_intervals:
             raise InputError(
-                f"{_option('confidence_level')} has no interval to apply to: estimates need two "
-                "rows (--control), and two columns (--event) or ordered ones. Leave it out."
+                "`confidence_level` has no interval to apply to: estimates need two rows "
+                "(`control`), and two columns (`event`) or ordered ones. Leave it out."
             )
 
-    def for_two_arms_of(self, table: LabelledTable) -> "Request":
+    def for_two_arms_of(self, table: LabelledTable) -> Self:
         """The same scores for a part of this table, whose levels have other positions."""
-        return replace(
-            self,
-            row_scores=_by_label("row", table.rows, self.row_scores),
-            column_scores=_by_label("column", table.columns, self.column_scores),
-        )
+        scores = {
+            "row_scores": _by_label("row", table.rows, self.row_scores),
+            "column_scores": _by_label("column", table.columns, self.column_scores),
+        }
+        return self.model_copy(update=scores)
 
-    def _is_given(self, name: str) -> bool:
+    def _is_on(self, name: str) -> bool:
         value = getattr(self, name)
         return value is not None if name in ("margin", "resamples") else bool(value)
 
@@ -98,6 +138,19 @@ class Request:
         is_ordered = table.columns.scores is not None or self.column_scores is not None
         is_ordinal = table.shape[COLUMN] > 2 and is_ordered and table.sampling is None
         return table.shape[ROW] == 2 and (table.shape[COLUMN] == 2 or is_ordinal)
+
+
+def with_conventions(table: LabelledTable, conventions: str | None) -> LabelledTable:
+    """The table as a peer reads it. Both take the levels as they stand, and SAS scores any text."""
+    if conventions is None:
+        return table
+    rows, columns = (
+        replace(axis, scores=Axis.numbered("", len(axis.levels)).scores)
+        if conventions == "sas" and axis.scores is None
+        else axis
+        for axis in (table.rows, table.columns)
+    )
+    return replace(table, rows=rows, columns=columns, needs_event=False, needs_treatment=False)
 
 
 def _by_label(side: str, axis: Axis, scores: Scores) -> Scores:
@@ -108,18 +161,18 @@ def _by_label(side: str, axis: Axis, scores: Scores) -> Scores:
     return dict(zip(axis.levels, map(float, checked_scores(side, axis, scores)), strict=True))
 
 
-def _option(name: str) -> str:
-    return f"{name} (--{name.replace('_', '-')})"
-
-
 Row = dict[str, Any]
 
 _STRATUM_COLUMNS = ["measure", "stratum", "n", "estimate", "low", "high", "direction"]
 _SCORES_SHOWN = 8
 _PEOPLE_FOR_EACH_DF = 5
 _SPARSE = (
-    "too few people for so many levels, so prefer a Monte Carlo p-value (--resamples); if a "
+    "too few people for so many levels, so prefer a Monte Carlo p-value (`resamples`); if a "
     "variable is continuous, read only the tests that score it"
+)
+_NOMINAL = (
+    "this is the nominal p-value that SAS prints, but the strata are too thin for chi-square, so "
+    "a small one is no evidence of unequal odds ratios"
 )
 _TOO_MANY_LEVELS = "there are too many levels to tell apart, so read the tests that score them"
 _TOO_LARGE_FOR_A_DESIGN = (
@@ -140,7 +193,8 @@ class Analysis:
     rows: list[Row]
     by_stratum: pd.DataFrame
     scoring: list[str]
-    """Sentences on the scores that were used."""
+    """Sentences on the scores and the conventions that were used."""
+    settings: TableSettings
 
     @property
     def heading(self) -> str:
@@ -152,38 +206,41 @@ class Analysis:
         return ": ".join(part for part in (self.by, arms) if part)
 
 
-def analyse(by: str, table: LabelledTable, request: Request, is_pair_of_many: bool) -> Analysis:
-    rows = list(_generalized_rows(table, request))
+def analyse(
+    by: str, table: LabelledTable, settings: TableSettings, is_pair_of_many: bool
+) -> Analysis:
+    rows = list(_generalized_rows(table, settings))
     by_stratum = pd.DataFrame(columns=_STRATUM_COLUMNS)
     if table.shape[:2] == (2, 2):
         common = common_odds_ratio(table), common_risk_ratio(table), common_risk_difference(table)
-        rows += _two_by_two_rows(table, request, common)
+        rows += _two_by_two_rows(table, settings, common)
         frames = [
-            x.by_stratum(request.level).assign(measure=x.measure, direction=x.direction)
+            x.by_stratum(settings.confidence_level).assign(measure=x.measure, direction=x.direction)
             for x in common
         ]
         by_stratum = pd.concat(frames, ignore_index=True)[_STRATUM_COLUMNS]
     elif table.shape[COLUMN] > 2 and table.sampling is None:
-        rows += _ordinal_rows(table, request)
+        rows += _ordinal_rows(table, settings)
     if table.shape[COLUMN] == 2 and table.shape[ROW] <= limits.LEVELS and not table.needs_event:
         rows += _arm_rows(table)
     scoring = [
-        *_describe_scores("row", table.rows, request.row_scores),
-        *_describe_scores("column", table.columns, request.column_scores),
+        *_describe_scores("row", table.rows, settings.row_scores),
+        *_describe_scores("column", table.columns, settings.column_scores),
+        *([_CONVENTIONS[settings.conventions]] if settings.conventions else []),
     ]
     rows = [row | {"by": by} for row in rows]
-    return Analysis(by, table, is_pair_of_many, rows, by_stratum, scoring)
+    return Analysis(by, table, is_pair_of_many, rows, by_stratum, scoring, settings)
 
 
-def _generalized_rows(table: LabelledTable, request: Request) -> Iterator[Row]:
+def _generalized_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
     people = table.people_in(table.informative_strata)
     for hypothesis, asked in HYPOTHESES.items():
         try:
             test = gmh_test(
                 table,
                 hypothesis,
-                row_scores=request.row_scores if asked.scores_rows else None,
-                column_scores=request.column_scores if asked.scores_columns else None,
+                row_scores=settings.row_scores if asked.scores_rows else None,
+                column_scores=settings.column_scores if asked.scores_columns else None,
             )
         except (UnorderedLevelsError, TooFewReplicatesError) as error:
             yield undefined_test(hypothesis, asked.label, str(error), table).tidy_row()
@@ -196,32 +253,34 @@ def _generalized_rows(table: LabelledTable, request: Request) -> Iterator[Row]:
             continue
         is_sparse = test.df > 1 and people < _PEOPLE_FOR_EACH_DF * test.df
         yield test.tidy_row() | ({"note": _SPARSE} if is_sparse else {})
-        if request.resamples is not None:
-            yield resampled(test, request.resamples, request.seed or 0).tidy_row()
+        if settings.resamples is not None:
+            yield resampled(test, settings.resamples, settings.seed).tidy_row()
 
 
 def _two_by_two_rows(
-    table: LabelledTable, request: Request, common: tuple[Estimate, Estimate, RiskDifference]
+    table: LabelledTable, settings: TableSettings, common: tuple[Estimate, Estimate, RiskDifference]
 ) -> Iterator[Row]:
-    level = request.level
+    level = settings.confidence_level
     odds_ratio, risk_ratio, difference = common
     if table.sampling is not None:
         yield from (estimate.tidy_row(level) for estimate in common)
         return
-    logit: Row = {"method": "logit", "zero_correction": request.zero_correction}
-    yield mh_test(table, correction=False).tidy_row()
-    yield mh_test(table).tidy_row()
-    yield breslow_day_test(table).tidy_row()
-    yield breslow_day_test(table, tarone=True).tidy_row()
-    if request.zelen:
+    logit: Row = {"method": "logit", "zero_correction": settings.logit_correction}
+    yield from _mantel_haenszel_rows(table, settings)
+    for tarone in (False, True):
+        row = breslow_day_test(table, tarone=tarone).tidy_row()
+        if settings.conventions == "sas" and row["df"] and row["note"]:
+            row |= {"pvalue": row["nominal_pvalue"], "note": _NOMINAL}
+        yield row
+    if settings.zelen:
         yield zelen_or_reason(table).tidy_row()
-    if request.exact:
+    if settings.exact:
         yield mh_test(table, exact=True).tidy_row(level)
     yield odds_ratio.tidy_row(level)
     yield common_odds_ratio(table, **logit).tidy_row(level)
     yield risk_ratio.tidy_row(level)
     yield common_risk_ratio(table, **logit).tidy_row(level)
-    yield from _difference_rows(table, request, difference)
+    yield from _difference_rows(table, settings, difference)
 
     other_event = with_levels(table, COLUMN, [1, 0])
     for estimate in (common_risk_ratio(other_event), common_risk_ratio(other_event, **logit)):
@@ -240,25 +299,38 @@ def _two_by_two_rows(
     }
 
 
+def _mantel_haenszel_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
+    plain, corrected = mh_test(table, correction=False), mh_test(table)
+    # A deviation of exactly 0.5 is corrected, whatever the rounding.
+    if settings.conventions == "r" and plain.df and _deviation(table) < 0.5 - 1e-9:
+        reason = "the deviation is under 0.5, where R makes no correction"
+        corrected = replace(plain, measure=corrected.measure, label=corrected.label, reason=reason)
+    yield from (test.tidy_row() for test in (plain, corrected))
+
+
+def _deviation(table: LabelledTable) -> float:
+    return abs(float(first_cell_deviations(TableStack.of(table)).total[0]))
+
+
 def _difference_rows(
-    table: LabelledTable, request: Request, difference: RiskDifference
+    table: LabelledTable, settings: TableSettings, difference: RiskDifference
 ) -> Iterator[Row]:
-    yield difference.tidy_row(request.level)
+    yield difference.tidy_row(settings.confidence_level)
     estimates = [difference]
-    for method in dict.fromkeys(["mn", *request.intervals]):
+    for method in dict.fromkeys(["mn", *settings.intervals]):
         if method == "summary_score":
             estimates.append(common_risk_difference(table, method=method))
-            yield estimates[-1].tidy_row(request.level)
+            yield estimates[-1].tidy_row(settings.confidence_level)
         elif method != "wald":
-            yield difference.interval_row(method, request.level)
-    if request.margin is not None:
+            yield difference.interval_row(method, settings.confidence_level)
+    if settings.margin is not None:
         for estimate in estimates:
-            yield estimate.test(request.margin, alternative=request.sides).tidy_row()
+            yield estimate.test(settings.margin, alternative=settings.alternative).tidy_row()
 
 
-def _ordinal_rows(table: LabelledTable, request: Request) -> Iterator[Row]:
+def _ordinal_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
     try:
-        ordered = in_score_order(table, request.column_scores)
+        ordered = in_score_order(table, settings.column_scores)
     except UnorderedLevelsError:
         return  # The tests that score the columns already give the reason.
     if table.shape[ROW] <= limits.LEVELS:
@@ -268,7 +340,7 @@ def _ordinal_rows(table: LabelledTable, request: Request) -> Iterator[Row]:
         estimates: list[Estimate] = [mann_whitney_probability(ordered)]
         if table.shape[COLUMN] <= limits.LEVELS:
             estimates.insert(0, cumulative_odds_ratio(ordered))
-        yield from (estimate.tidy_row(request.level) for estimate in estimates)
+        yield from (estimate.tidy_row(settings.confidence_level) for estimate in estimates)
 
 
 def _arm_rows(table: LabelledTable) -> Iterator[Row]:

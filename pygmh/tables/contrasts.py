@@ -140,8 +140,8 @@ def checked_scores(side: str, axis: Axis, scores: Scores) -> str | Floats:
         advice = f"{strays} Otherwise list the levels" if strays else "List them"
         raise UnorderedLevelsError(
             f"The levels of {axis.name!r} ({listing(axis.levels)}) have no order, so tests that "
-            f"score them are withheld. {advice} from lowest to highest in {side}_order "
-            f"(--{side}-order), or give each its score by label (--{side}-scores LEVEL=1,...)."
+            f"score them are withheld. {advice} from lowest to highest in `{side}_order`, or "
+            f"give each its score by label in `{side}_scores`."
         )
     if isinstance(scores, str):
         require_choice(argument, scores, NAMED_SCORES)

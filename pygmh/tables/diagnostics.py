@@ -18,8 +18,8 @@ from pygmh.tables.results import ChiSquareResult, undefined_test, why_no_informa
 
 _TOO_THIN = (
     "the strata are too thin for chi-square, which would reject equal odds ratios too often, so "
-    "the p-value is withheld; merge the smallest strata, or if the table is small use the exact "
-    "zelen_test (--zelen)"
+    "the p-value is withheld; merge the smallest strata, or if the table is small use "
+    "Zelen's exact test (`zelen`)"
 )
 _ZELEN = "zelen", "Zelen's exact test of equal odds ratios"
 

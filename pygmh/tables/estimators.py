@@ -240,7 +240,7 @@ def _of_each_stratum(table: LabelledTable, measure: _Measure) -> Effects:
 def _logit(counts: Floats, measure: _Measure, zero_correction: float) -> tuple[float, float, str]:
     lacks_logarithm = np.isnan(measure.of_each_stratum(counts).standard_error)
     if lacks_logarithm.any() and not zero_correction:
-        reason = "a stratum has a zero cell; for SAS's value, ask for zero_correction 0.5"
+        reason = "a stratum has a zero cell; for SAS's value, give `zero_correction=0.5`"
         return math.nan, math.nan, reason
     strata = measure.of_each_stratum(counts + np.where(lacks_logarithm, zero_correction, 0))
     weights = 1 / strata.standard_error**2

@@ -1,7 +1,6 @@
 """A stratified table with its labels and its sampling design, and the limits on its size."""
 
 import math
-import shlex
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +12,7 @@ import pandas as pd
 
 from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Floats, Integers
-from pygmh._base.errors import InputError
+from pygmh._base.errors import InputError, setting
 from pygmh._base.text import listing
 from pygmh.survey.design import SamplingDesign
 from pygmh.survey.replication import Placed
@@ -22,7 +21,7 @@ from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
 _CHEAP_ENTRIES = 1_000_000
 _REMEDY = (
     "A continuous variable needs a test that scores it, such as van Elteren's (row_means with "
-    "modridit scores), without resamples or explain. Otherwise merge levels."
+    "modridit scores), without `resamples` or `explain`. Otherwise merge levels."
 )
 
 
@@ -300,14 +299,14 @@ _MOST_WORDS = 5
 
 
 def stray_words_advice(name: str, levels: Sequence[Hashable]) -> str:
-    """What to do about them, or nothing if the levels are not mostly numbers."""
+    """Advice for levels that are numbers but for a few words, such as "ND". Otherwise nothing."""
     texts = pd.Series(list(map(str, levels)), dtype=object)
     words = texts[pd.to_numeric(texts.str.replace(",", "."), errors="coerce").isna()].tolist()
     if not words or len(words) > _MOST_WORDS or 2 * len(words) >= len(levels):
         return ""
-    condition = shlex.quote(f"{name}!={'|'.join(words)}")
+    condition = setting("where", f"{name}!={'|'.join(words)}")
     return (
         f"{name!r} holds numbers but for {listing(list(map(repr, words)))}. If that stands for no "
-        f"value, leave those rows out with where (--where {condition}), or make them blank. If "
+        f"value, leave those rows out with {condition}, or make them blank. If "
         "it stands for a value, as below a limit of detection, write a number for it."
     )

@@ -3,15 +3,16 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from pygmh._base import limits
 from pygmh._base.errors import InputError
-from pygmh.tables.analysis import Analysis, Request, analyse
+from pygmh._base.schema import takes_keywords
+from pygmh.tables.analysis import Analysis, TableSettings, analyse, with_conventions
 from pygmh.tables.build.any_form import TableLike, as_table
-from pygmh.tables.build.direction import as_list, directed, two_arms
-from pygmh.tables.contrasts import Scores
+from pygmh.tables.build.direction import directed, two_arms
 from pygmh.tables.kernels.batched import ROW
 from pygmh.tables.labelled import LabelledTable
 from pygmh.tables.results import tidy_frame
@@ -51,23 +52,14 @@ class TableSummary:
         return as_html(sections(self.analyses))
 
 
+@takes_keywords(TableSettings)
 def summarize_table(
     table: TableLike,
     *,
-    row_scores: Scores = None,
-    column_scores: Scores = None,
-    confidence_level: float | None = None,
-    exact: bool = False,
-    zelen: bool = False,
-    resamples: int | None = None,
-    seed: int | None = None,
-    zero_correction: float = 0,
-    intervals: str | Sequence[str] = (),
-    margin: float | None = None,
-    alternative: str | None = None,
     event: Hashable | Sequence[Hashable] | None = None,
     treatment: Hashable | None = None,
     control: Hashable | None = None,
+    **settings: Any,
 ) -> TableSummary:
     """The Cochran-Mantel-Haenszel tests, and the estimates that fit the table.
 
@@ -78,21 +70,10 @@ def summarize_table(
     Args:
         table: An array `[row, column, stratum]`, a list of 2-D tables, a labelled table, or the
             result of `stratified_tables`.
-        row_scores: As in `gmh_test`.
-        column_scores: As in `gmh_test`. Scores by label also order the levels.
-        confidence_level: The level of every interval. The default is 0.95.
-        exact: Add the exact test of a 2 x 2 table.
-        zelen: Add Zelen's exact test of equal odds ratios.
-        resamples: Add Monte Carlo p-values from this many sampled tables.
-        seed: The seed of those samples. The default is 0.
-        zero_correction: As in `common_odds_ratio`, for the logit estimates only.
-        intervals: More for the risk difference than Wald's and Miettinen and Nurminen's:
-            `"binomial"`, `"newcombe"`, `"klingenberg"` or `"summary_score"`.
-        margin: Add the test of the risk difference against this signed proportion.
-        alternative: For that test, `"two-sided"` (the default), `"less"` or `"greater"`.
         event: As in `stratified_table`, for a table that was made without it.
         treatment: The same.
         control: The same.
+        **settings: The fields of `TableSettings`.
 
     Returns:
         The summary. A result that is undefined or withheld is a row with NaN and a `note`.
@@ -104,19 +85,7 @@ def summarize_table(
         >>> results.loc["odds_ratio", ["estimate", "n"]].astype(float).round(4).tolist()
         [3.3132, 106.0]
     """
-    request = Request(
-        row_scores=row_scores,
-        column_scores=column_scores,
-        confidence_level=confidence_level,
-        exact=exact,
-        zelen=zelen,
-        resamples=resamples,
-        seed=seed,
-        zero_correction=zero_correction,
-        intervals=as_list(intervals),
-        margin=margin,
-        alternative=alternative,
-    )
+    checked = TableSettings.checked({name: x for name, x in settings.items() if x is not None})
     given = table if isinstance(table, Mapping) else {"": table}
     if not given:
         raise InputError("There is no table to summarize.")
@@ -128,23 +97,24 @@ def summarize_table(
         sum(1 if each.control is None else each.shape[ROW] for each in tables.values()),
         limits.TABLE_ANALYSES,
         "Too many analyses for one summary",
-        "Choose fewer visits, endpoints or arms with where (--where).",
+        "Choose fewer visits, endpoints or arms with `where`.",
     )
-    planned = [plan for by, each in tables.items() for plan in _plans(by, each, request)]
-    request.require_use([each for _, each, _, _ in planned])
+    planned = [plan for by, each in tables.items() for plan in _plans(by, each, checked)]
+    checked.require_use([each for _, each, _, _ in planned])
     return TableSummary([analyse(*plan) for plan in planned])
 
 
 def _plans(
-    by: str, table: LabelledTable, request: Request
-) -> Iterator[tuple[str, LabelledTable, Request, bool]]:
-    yield by, table, request, False
+    by: str, table: LabelledTable, settings: TableSettings
+) -> Iterator[tuple[str, LabelledTable, TableSettings, bool]]:
+    table = with_conventions(table, settings.conventions)
+    yield by, table, settings, False
     if table.control is None:
         return
-    for_pairs = request.for_two_arms_of(table)
+    for_pairs = settings.for_two_arms_of(table)
     for arm in range(table.shape[ROW]):
         if arm != table.control:
             pair = replace(
                 two_arms(table, arm, table.control), left_out={}, remarks=(), set_aside={}
             )
-            yield by, pair, for_pairs, True
+            yield by, with_conventions(pair, settings.conventions), for_pairs, True

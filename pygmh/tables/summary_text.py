@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -36,11 +36,13 @@ def sections(analyses: Sequence[Analysis]) -> list[Section]:
     return [*overview, *map(_section, analyses)]
 
 
-def as_text(parts: Sequence[Section]) -> str:
+def as_text(parts: Sequence[Section], respell: Callable[[str], str] = str) -> str:
+    """`respell` rewrites the settings that sentences name, before the lines are wrapped."""
     paragraphs = []
     for heading, sentences, blocks, notes in parts:
         title = [f"== {heading} =="] if heading else []
-        paragraphs += [[*title, *sentences], *map(_block_lines, blocks), notes]
+        paragraphs += [[*title, *map(respell, sentences)], *map(_block_lines, blocks)]
+        paragraphs.append(list(map(respell, notes)))
     wrapper = textwrap.TextWrapper(text.WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     return "\n\n".join(
         "\n".join(wrapper.fill(text.printable(line)) for line in lines)

@@ -18,9 +18,10 @@ from pygmh.audit.design import WEIGHTS
 from pygmh.audit.manifest import REPORT, RESULTS, SCRIPT
 from pygmh.audit.table_record import GivenScores, RecordedAxis, TableRecord, read_table_record
 from pygmh.io.files import require_input
-from pygmh.io.table_file import TableFile, TableSource, read_table_file
+from pygmh.io.table_file import TableFile, read_table_file
 from pygmh.r.session import require_rscript, run_script
 from pygmh.runs.table import recorded_table
+from pygmh.tables.analysis import with_conventions
 from pygmh.tables.build.direction import starts_with_denial
 from pygmh.tables.build.variables import conditions
 from pygmh.tables.diagnostics import TooManyStepsError, zelen_test
@@ -47,10 +48,9 @@ def data_problems(
     path: Path, record: TableRecord, stored: Sequence[Table], results: Sequence[Results]
 ) -> Iterator[str]:
     rules = version_2_row_kinds if record.version == 2 else None
-    file = read_table_file(
-        path, TableSource.checked(record.source.model_dump()), rules, record.version
-    )
-    built = file.tables()
+    file = read_table_file(path, record.source, rules, record.version)
+    conventions = record.settings.conventions
+    built = {by: with_conventions(table, conventions) for by, table in file.tables().items()}
     if record.version == 2:
         built = {by: _directed_as_in_version_2(table, file) for by, table in built.items()}
     elif file.set_aside != record.set_aside:
@@ -138,7 +138,7 @@ def verify_table(folder: Path, data: Sequence[Path], r: bool) -> Verification:
     if r:
         require_rscript()
     verdict = Verification()
-    required = [*names.FILES, *(names.DESIGN_FILES if record.design else ())]
+    required = [x for x in names.FOLDER.names if record.design or x not in names.DESIGN_FILES]
     check_hashes(verdict, folder, record.outputs, required)
     try:
         tables = _stored_tables(folder, record)
@@ -189,6 +189,7 @@ def _stored_tables(folder: Path, record: TableRecord) -> list[Table]:
             needs_treatment=table.needs_treatment,
             control=None if table.control is None else table.control - 1,
             version=record.version,
+            conventions=record.settings.conventions,
         )
         for table, cells in zip(record.tables, strata, strict=True)
     ]

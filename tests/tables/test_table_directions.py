@@ -32,8 +32,10 @@ def advised_keywords(message):
 
 
 def advised_options(output):
-    (options,) = set(re.findall(r"\((--(?:event|treatment) [^)]*)\)", " ".join(output.split())))
-    return shlex.split(options)
+    (options,) = set(
+        re.findall(r"give (--.*?) (?:for the risk|to compare)", " ".join(output.split()))
+    )
+    return shlex.split(options.replace(" and --", " --"))
 
 
 def results(finished):
@@ -46,13 +48,13 @@ def test_one_message_asks_for_both_directions(labels):
     crosstabs = [pd.crosstab(x["exposed"], x["case"]) for _, x in data.groupby("s")]
     for table in (pygmh.stratified_table(data, "exposed", "case", "s"), crosstabs):
         advice = advised_keywords(pygmh.common_odds_ratio(table).reason)
-        assert advice == {"event": 1, "treatment": labels[1]}
+        assert advice == {"event": 1, "treatment": "True" if labels[1] is True else labels[1]}
         odds, risks, difference = (each(table, **advice).estimate for each in ESTIMATORS)
         assert (odds, risks) == pytest.approx((PEER.oddsratio_pooled, PEER.riskratio_pooled))
         assert difference > 0
         by_control = pygmh.common_odds_ratio(table, event=1, control=labels[0])
         assert by_control.estimate == odds
-        for half in ({"event": 1}, {"treatment": labels[1]}):
+        for half in ({"event": 1}, {"treatment": "True" if labels[1] is True else labels[1]}):
             for estimator in ESTIMATORS:
                 withheld = estimator(table, **half)
                 assert np.isnan([withheld.estimate, *withheld.by_stratum()["estimate"]]).all()
@@ -63,7 +65,7 @@ def test_one_message_asks_for_both_directions(labels):
 def test_a_one_sided_test_waits_for_both_and_states_its_direction(exact, expected):
     """The values are R 4.5's, from mantelhaen.test(x, alternative = "greater", exact = )."""
     table = pygmh.stratified_table(people(), "exposed", "case", "s")
-    with pytest.raises(pygmh.InputError, match="--treatment 1"):
+    with pytest.raises(pygmh.InputError, match="`treatment=1`"):
         pygmh.mh_test(table, exact=exact, alternative="greater", event=1)
     test = pygmh.mh_test(table, exact=exact, alternative="greater", event=1, treatment=1)
     assert test.pvalue == pytest.approx(expected, abs=5e-11)

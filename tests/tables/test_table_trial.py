@@ -1,6 +1,5 @@
 import io
 import math
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -81,7 +80,8 @@ def test_ratios_wait_for_the_event_where_its_absence_sorts_first(two_arms, label
         assert rows[["estimate", "low"]].isna().all(axis=None)
         assert summary.by_stratum["estimate"].isna().all()
         assert rows.loc["mh", "statistic"] == pytest.approx(39 * 180**2 / (20 * 20 * 19 * 21))
-        assert f"--event {shlex.quote(str(labels[1]))}" in pygmh.common_odds_ratio(table).reason
+        advised = "True" if labels[1] is True else labels[1]
+        assert f"`event={advised!r}`" in pygmh.common_odds_ratio(table).reason
         assert "The odds of" not in repr(summary)
         assert pygmh.common_risk_ratio(table, event=labels[1]).estimate == pytest.approx(14 / 5)
         assert pygmh.common_risk_ratio(table, event=labels[0]).estimate == pytest.approx(6 / 15)
@@ -173,18 +173,17 @@ def test_the_reason_for_no_result_is_the_true_one(table, reason):
     ("options", "words"),
     [
         ("--id id", "60 subjects would be counted more than once"),
-        ("--treatment low", "also name the control"),
+        ("--treatment low", "with, in --control"),
         ("--treatment low --control low", "Name two levels"),
-        ("--reference placebo", "as control (--control)"),
         ("--event yes", "Did you mean"),
-        ("--blank-is-no", "needs the event"),
+        ("--blank-is-no", "needs --event"),
         ("--where week=8", "does not occur"),
         ("--where week", "cannot be read"),
         ("--where site>1", "must be numbers"),
         ("--hypothesis row_means", "add --explain"),
         ("--explain --by week", "shows one table"),
-        ("--seed 1", "only with resamples"),
-        ("--alternative less", "only with margin"),
+        ("--seed 1", "only with --resamples"),
+        ("--alternative less", "only with --margin"),
         ("--event Y --zero-correction 0.5", "Name the control"),
         ("--control low --margin 0", "Name the event"),
         ("--confidence-level 0.9", "no interval"),
@@ -231,7 +230,7 @@ def test_value_labels_name_the_levels_and_their_codes_stay_the_scores(cli, trial
 def test_a_flag_with_one_value_points_to_blank_is_no(two_arms):
     table = pygmh.stratified_table(two_arms, "arm", "flag", event="Y")
     assert table.left_out == {"no flag": 21}
-    assert "--blank-is-no" in repr(pygmh.summarize_table(table))
+    assert "`blank_is_no`" in repr(pygmh.summarize_table(table))
 
 
 @pytest.mark.parametrize("other", [("Non-responder", "Responder"), ("N", "Yes"), (None, "Cured")])
@@ -311,16 +310,11 @@ def test_advice_on_several_events(two_arms):
         pygmh.stratified_table(two_arms.query("grade != 'CR'"), "arm", "grade", event=["CR", "PR"])
 
 
-def test_reference_points_to_treatment_and_control(two_arms):
-    with pytest.raises(pygmh.InputError, match=r"'placebo' as control.*as treatment"):
-        pygmh.stratified_table(two_arms, "arm", "cured", reference="placebo")
-
-
 @pytest.mark.parametrize("people", [20, 300])
 def test_a_word_among_numbers_gets_advice_that_works(cli, people):
     data = pd.DataFrame({"arm": ["a", "b"] * (people // 2), "y": [*range(people - 1), "ND"]})
     data.to_csv("y.csv", index=False)
     command = "table y.csv --rows arm --columns y".split()
     finished = cli(*command, status=2 if people > 200 else 0)
-    assert "--where 'y!=ND'" in " ".join((finished.stdout + finished.stderr).split())
+    assert '--where "y!=ND"' in " ".join((finished.stdout + finished.stderr).split())
     assert "van Elteren" in cli(*command, "--where", "y!=ND").stdout

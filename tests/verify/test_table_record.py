@@ -179,3 +179,18 @@ def test_sas_breslow_day_cell_for_the_cdisc_pilot_is_recorded_and_verified(cli, 
     assert np.isnan(row["pvalue"])
     assert row["nominal_pvalue"] == pytest.approx(sas["HP_value"], rel=1e-9)
     assert pygmh.verify_run("run", data=folder / "adcibc.csv", r=True).problems == []
+
+
+def test_what_a_missing_key_means_in_a_record_never_changes():
+    from pygmh.audit.table_record import RecordedTableSettings
+    from pygmh.io.table_file import TableSource
+
+    defaults = (
+        RecordedTableSettings().model_dump() | TableSource(rows="r", columns="c").model_dump()
+    )
+    assert {name: value for name, value in defaults.items() if value} == {
+        "confidence_level": 0.95,
+        "alternative": "two-sided",
+        "rows": "r",
+        "columns": "c",
+    }

@@ -1,8 +1,7 @@
-"""The event, the treatment and the control, and the merging of levels that they ask for."""
+"""Which level is the event, the treatment and the control, and the regrouping that follows."""
 
 import difflib
 import re
-import shlex
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Integers
-from pygmh._base.errors import InputError
+from pygmh._base.errors import InputError, setting
 from pygmh._base.labels import position_of, spelling
 from pygmh._base.text import listing
 from pygmh.survey.design import SamplingDesign
@@ -107,8 +106,8 @@ class _Label(NamedTuple):
 
     @classmethod
     def of(cls, level: Hashable) -> "_Label":
-        coded = re.fullmatch(r"(\d+)[\W_]+([^\W\d_].*)", _word(level))
-        return cls(*coded.groups()) if coded else cls(_word(level), _word(level))
+        coded = re.fullmatch(r"(\d+)[\W_]+([^\W\d_].*)", _folded(level))
+        return cls(*coded.groups()) if coded else cls(_folded(level), _folded(level))
 
     @property
     def head(self) -> str:
@@ -122,8 +121,8 @@ def starts_with_absence(levels: Sequence[Hashable]) -> bool:
 
 
 def starts_with_denial(levels: Sequence[Hashable]) -> bool:
-    """The pairs that runs of version 2 knew, and by which they are verified."""
-    return len(levels) == 2 and _denies(*levels)
+    """The narrower rule of release 0.2.0, by which its runs are verified."""
+    return len(levels) == 2 and _is_negation_of(*levels)
 
 
 def means_no(level: Hashable) -> bool:
@@ -132,21 +131,21 @@ def means_no(level: Hashable) -> bool:
 
 
 def refuse_no_as_event(events: Sequence[Hashable], occurring: Sequence[Hashable]) -> None:
-    """Blanks that mean no would be counted with the yeses, as not having the event "no"."""
+    """With `blank_is_no`, an event that means no would put the blanks with those who said yes."""
     for event in events:
-        if _word(event) == "0":  # On a longer scale it is a grade, such as no pain.
-            is_no = set(map(_word, occurring)) <= {"0", "1"}
+        if _folded(event) == "0":  # On a longer scale it is a grade, such as no pain.
+            is_no = set(map(_folded, occurring)) <= {"0", "1"}
         else:
             is_no = _Label.of(event).words in {"n", "no", "false"} or any(
-                _denies(event, other)
+                _is_negation_of(event, other)
                 for other in occurring
                 if len(occurring) <= 2 or _is_yes(other)
             )
         if is_no:
             raise InputError(
-                f"blank_is_no (--blank-is-no) counts a blank as not having the event, but the "
+                "`blank_is_no` counts a blank as not having the event, but the "
                 f"event {event!r} itself means no. Name the level that means yes as the event: "
-                "the summary also has the risk ratio of its lack. Or fill in the blanks."
+                "the tidy rows also have the risk ratio of its lack. Or fill in the blanks."
             )
 
 
@@ -163,7 +162,7 @@ def event_levels(
         try:
             found.append(known[position_of(level, known, "event", repr(name))])
         except InputError as unknown:
-            if len(occurring) > 1 or any(_could_be(level, other) for other in occurring):
+            if len(occurring) > 1 or any(_could_be_misspelt(level, other) for other in occurring):
                 raise _unknown_event(level, wanted, known, name, unknown) from None
             found.append(level)  # Where everyone has one response, nobody had the event.
     return list({spelling(level): level for level in found}.values())
@@ -174,8 +173,8 @@ def with_event(table: LabelledTable, events: Sequence[Hashable]) -> LabelledTabl
     spellings = {spelling(level) for level in events}
     is_other = [spelling(level) not in spellings for level in table.columns.levels]
     others = [level for level, other in zip(table.columns.levels, is_other, strict=True) if other]
-    twins = [level for level in others if _word(level) in _YES]
-    if twins and all(_word(level) in _YES for level in events):
+    twins = [level for level in others if _folded(level) in _YES]
+    if twins and all(_folded(level) in _YES for level in events):
         raise InputError(
             f"{table.columns.name!r} also has {twins[0]!r}, which would count as not having the "
             f"event {_label(events)!r}. If it means the same, name both as the event."
@@ -200,7 +199,7 @@ def _unknown_event(
     pieces = [piece.strip() for piece in spelling(level).split(",")]
     if len(pieces) > 1 and set(pieces) & set(spellings):
         return InputError(f"{name!r} has no level {level!r}. Give several as a list: {pieces}.")
-    declare = "list it with the other levels in column_order (--column-order)"
+    declare = "list it with the other levels in `column_order`"
     if others := [repr(x) for x in wanted if spelling(x) in spellings]:
         # The nearest spelling is then often another of the events, as PR is to CR.
         unnamed = set(spellings) - set(map(spelling, wanted))
@@ -217,7 +216,7 @@ def _label(levels: Sequence[Hashable]) -> Hashable:
     return levels[0] if len(levels) == 1 else listing(levels, "or")
 
 
-def _word(level: Hashable) -> str:
+def _folded(level: Hashable) -> str:
     return spelling(level).casefold()
 
 
@@ -226,7 +225,7 @@ def _is_opposite(first: str, second: str) -> bool:
     return _OPPOSITES.get(first) == second or bool(is_negated)
 
 
-def _denies(first: Hashable, second: Hashable) -> bool:
+def _is_negation_of(first: Hashable, second: Hashable) -> bool:
     lack, other = _Label.of(first), _Label.of(second)
     if _is_opposite(lack.words, other.words):
         return True
@@ -249,15 +248,15 @@ def _is_yes(level: Hashable) -> bool:
     return _Label.of(level).head in _OPPOSITES.values()
 
 
-def _could_be(event: Hashable, only_level: Hashable) -> bool:
+def _could_be_misspelt(event: Hashable, only_level: Hashable) -> bool:
     """Whether an event that does not occur may be another spelling of the level that does."""
-    words = _word(event), _word(only_level)
+    words = _folded(event), _folded(only_level)
     if _is_opposite(*words) or _is_opposite(*words[::-1]):
         return False
-    if _word(only_level) in _OPPOSITES:
-        return _word(event) in _OPPOSITES
+    if _folded(only_level) in _OPPOSITES:
+        return _folded(event) in _OPPOSITES
     likeness = difflib.SequenceMatcher(None, *words).ratio()
-    return _word(only_level) in _OPPOSITES.values() or likeness > 0.7
+    return _folded(only_level) in _OPPOSITES.values() or likeness > 0.7
 
 
 ANOTHER_ARM = "another arm"
@@ -289,8 +288,8 @@ def directed(
         return two_arms(table, 0, 1) if first == 0 or second == 1 else two_arms(table, 1, 0)
     if second is None:
         raise InputError(
-            f"{name} has {len(levels)} levels ({listing(levels)}), so also name the control "
-            "(--control) that the treatment is compared with."
+            f"{name} has {len(levels)} levels ({listing(levels)}), so also name the level that the "
+            "treatment is compared with, in `control`."
         )
     if first is None:
         return replace(table, control=second)
@@ -306,15 +305,6 @@ def marked_if_undirected(table: LabelledTable) -> LabelledTable:
         needs_event=starts_with_absence(table.columns.levels),
         needs_treatment=starts_with_absence(table.rows.levels),
     )
-
-
-def refuse_reference(reference: object) -> None:
-    if reference is not None:
-        raise InputError(
-            f"A table takes no reference (--reference). Give {reference!r} as control (--control) "
-            "if the others are compared with it, as with a placebo, or as treatment (--treatment) "
-            "if it belongs in the numerator. To test more than two rows together, leave it out."
-        )
 
 
 def two_arms(table: LabelledTable, treatment: int, control: int) -> LabelledTable:
@@ -344,10 +334,7 @@ def why_direction_is_needed(table: LabelledTable) -> str:
     roles = listing([f"the {role}" for role in unnamed])
     firsts = listing([axis.describe(0) for axis in unnamed.values()])
     verb, sort = ("are", "sort") if len(unnamed) > 1 else ("is", "sorts")
-    keywords = ", ".join(f"{role}={axis.levels[1]!r}" for role, axis in unnamed.items())
-    options = " ".join(
-        f"--{role} {shlex.quote(spelling(axis.levels[1]))}" for role, axis in unnamed.items()
-    )
+    keywords = listing([setting(role, _literal(axis.levels[1])) for role, axis in unnamed.items()])
     aims = []
     if table.needs_event:
         aims.append(f"for the risk of {table.columns.describe(1)}")
@@ -355,5 +342,10 @@ def why_direction_is_needed(table: LabelledTable) -> str:
         aims.append(f"to compare {table.rows.describe(1)} with {table.rows.describe(0)}")
     return (
         f"withheld until {roles} {verb} named, since {firsts} only {sort} first: give "
-        f"{keywords} ({options}) {listing(aims)}"
+        f"{keywords} {listing(aims)}"
     )
+
+
+def _literal(level: Hashable) -> Hashable:
+    """A level as it can be typed, in Python and in a shell."""
+    return level if type(level) in (int, float) else spelling(level)

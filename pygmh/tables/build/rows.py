@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from pygmh._base import limits, text
 from pygmh._base.arrays import Flags, Floats, Integers
@@ -18,6 +19,7 @@ from pygmh._base.labels import (
     refuse_lookalikes,
     spelling,
 )
+from pygmh._base.schema import Schema, option, takes_keywords
 from pygmh.survey.design import SamplingDesign, design_for
 from pygmh.tables.build.direction import (
     ANOTHER_ARM,
@@ -26,7 +28,6 @@ from pygmh.tables.build.direction import (
     marked_if_undirected,
     means_no,
     refuse_no_as_event,
-    refuse_reference,
     tabulated,
     with_event,
 )
@@ -45,7 +46,7 @@ from pygmh.tables.labelled import LabelledTable
 
 @dataclass(frozen=True, eq=False)
 class EventCoding:
-    """Which responses belong with the event, judged by the parts of the data that have it."""
+    """Tells a visit or endpoint in which nobody had the event from one that spells it otherwise."""
 
     data: pd.DataFrame
     response: Variable
@@ -53,22 +54,22 @@ class EventCoding:
     where: Where
     by: Sequence[Variable]
 
-    def checked_absence(self, rows: Integers, part: str) -> list[str]:
-        """Refuse rows that seem to spell the event otherwise, and remark on others that lack it."""
+    def check_missing_event(self, rows: Integers, part: str) -> list[str]:
+        """If these rows lack the event, refuse a likely misspelling or return a remark."""
         name, levels = self.response.name, self.response.levels
         codes = np.setdiff1d(levels.codes[rows], [-1])
         if self._is_event[codes].any() or not self._is_event.any():
             return []
         found = [levels.labels[code] for code in codes]
         event = f"{name} = {text.listing(self.events, 'or')}"
-        strangers = [levels.labels[code] for code in np.setdiff1d(codes, self._companions)]
-        if self.response.order is None and not all(map(means_no, strangers)):
+        unknown = [levels.labels[code] for code in np.setdiff1d(codes, self._known_non_events)]
+        if self.response.order is None and not all(map(means_no, unknown)):
             place = part or " and ".join(map(str, conditions(self.where)))
             raise InputError(
                 f"Nobody with {place} has {event}: the responses there are "
                 f"{text.listing(list(map(repr, found)))}. If one of them is the event, name it too "
-                "(--event A,B), or analyse that endpoint apart (--where). If nobody had the event, "
-                "list it with the other levels in column_order (--column-order)."
+                "in `event`, or analyse that endpoint apart with `where`. If nobody had the "
+                "event, list it with the other levels in `column_order`."
             )
         if len(found) < 2 and all(map(means_no, found)):
             return []
@@ -80,7 +81,7 @@ class EventCoding:
         return np.array([spelling(x) in spellings for x in self.response.levels.labels], bool)
 
     @cached_property
-    def _companions(self) -> Integers:
+    def _known_non_events(self) -> Integers:
         """The responses that share a visit or endpoint with the event, in all of the data."""
         keys = [np.zeros(len(self.data), np.intp), *(variable.levels.codes for variable in self.by)]
         for condition in conditions(self.where):
@@ -94,39 +95,57 @@ class EventCoding:
         return np.unique(codes[np.isin(group, group[has_event])])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """The keywords of `stratified_table`, which describes them."""
+class Choices(Schema):
+    """The keywords of `stratified_table`. Labels may be of any type, so the data check them."""
 
-    weight: Hashable | None = None
-    treatment: Hashable | None = None
-    control: Hashable | None = None
-    event: Any = None
-    row_order: Sequence[Hashable] | None = None
-    column_order: Sequence[Hashable] | None = None
-    where: Where = None
-    blank_is_no: bool = False
-    id: Hashable | None = None
-    fractional_counts: bool = False
-    sampling_weight: Hashable | None = None
-    design: SamplingDesign | None = None
-    reference: None = None
+    weight: Any = option(
+        None, "The column of counts, for counted rows. It is not for a survey's weights.", "COL"
+    )
+    fractional_counts: bool = option(False, "Accept counts that are not whole.", "")
+    treatment: Any = option(None, "The arm in the numerator of every ratio: row 1.", "VALUE")
+    control: Any = option(
+        None,
+        "The arm in the denominator: row 2. With a treatment, other arms are left out. Without "
+        "one, the summary compares each other arm with it.",
+        "VALUE",
+    )
+    event: Any = option(
+        None,
+        "The responses whose risk is compared: column 1. All others are column 2.",
+        "VALUE,VALUE",
+    )
+    blank_is_no: bool = option(False, "Count a blank response as not having the event.", "")
+    row_order: Any = option(None, "The row levels from lowest to highest.", "LOW,MID,HIGH")
+    column_order: Any = option(None, "The same for the columns.", "LOW,MID,HIGH")
+    where: Any = option(
+        None,
+        'Conditions that a row must all meet: "FASFL=Y", "VISIT=4|8", "DTYPE!=LOCF", "AGE>=65".',
+        "CONDITION",
+    )
+    id: Any = option(None, "The subject. One who would be counted twice is refused.", "COL")
+    sampling_weight: Any = option(
+        None, "Each person's weight, in a survey that has no other design.", "COL"
+    )
+    design: Any = option(None, "A survey's `SamplingDesign`, made from the same rows.", "")
 
-    def __post_init__(self) -> None:
-        refuse_reference(self.reference)
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
         is_survey = self.sampling_weight is not None or self.design is not None
         if self.sampling_weight is not None and self.design is not None:
-            raise InputError("Give the sampling weight to the design, not also as sampling_weight.")
-        if self.weight is not None and (is_survey or self.id is not None):
-            other = "a sampling design" if is_survey else "id (--id)"
             raise InputError(
-                f"weight (--weight) is for counted rows, and {other} needs one row for each "
-                "person. A survey's weights go in sampling_weight (--sampling-weight)."
+                "Give the sampling weight to the design, not also as `sampling_weight`."
+            )
+        if self.weight is not None and (is_survey or self.id is not None):
+            other = "a sampling design" if is_survey else "`id`"
+            raise InputError(
+                f"`weight` is for counted rows, and {other} needs one row for each "
+                "person. A survey's weights go in `sampling_weight`."
             )
         if self.fractional_counts and self.weight is None:
-            raise InputError("fractional_counts applies only to a column of counts (--weight).")
+            raise InputError("`fractional_counts` applies only to a column of counts, in `weight`.")
         if self.blank_is_no and self.event is None:
-            raise InputError("blank_is_no (--blank-is-no) also needs the event (--event).")
+            raise InputError("`blank_is_no` also needs `event`.")
+        return self
 
 
 def count_tables(
@@ -149,7 +168,7 @@ def count_tables(
     counter = _Counter(data, arm, response, others[: len(strata)], others[len(strata) :], choices)
     parts = _parts(others[len(strata) :], counter.chosen)
     tables = {part: counter.table(rows, part) for part, rows in parts.items()}
-    _refuse_useless(list(tables.values()), names[: 2 + len(strata)])
+    _require_people(list(tables.values()), names[: 2 + len(strata)])
     return tables
 
 
@@ -224,11 +243,11 @@ class _Counter:
         table = replace(
             marked_if_undirected(tabulated(entries, axes, self.design, members)),
             left_out=left_out,
-            remarks=(*self.remarks, *self._blanks_counted(rows)),
+            remarks=(*self.remarks, *self._describe_blanks(rows)),
         )
         if self.coding is not None:
             table = with_event(table, self.coding.events)
-            remarks = self.coding.checked_absence(rows, part)
+            remarks = self.coding.check_missing_event(rows, part)
             table = replace(table, remarks=(*table.remarks, *remarks))
         return directed(table, None, self.choices.treatment, self.choices.control)
 
@@ -246,14 +265,14 @@ class _Counter:
                 rows = rows[~lacking]
         return rows, left_out
 
-    def _blanks_counted(self, rows: Integers) -> list[str]:
+    def _describe_blanks(self, rows: Integers) -> list[str]:
         name, levels = self.response.name, self.response.levels.labels
         if not self.choices.blank_is_no:
             if len(levels) > 1 or not self.is_blank[self.chosen].any():
                 return []
             return [
-                f"{name} is {text.listing(levels)} or blank. If a blank means no, give the event "
-                "and blank_is_no (--blank-is-no)."
+                f"{name} is {text.listing(levels)} or blank. If a blank means no, give `event` "
+                "and `blank_is_no`."
             ]
         blanks = text.people(self.counts[rows[self.is_blank[rows]]].sum())
         return [f"Counted as not having the event: {blanks} with a blank {name}."]
@@ -271,7 +290,7 @@ def _parts(by: Sequence[Variable], rows: Integers) -> dict[str, Integers]:
         return {"": rows}
     variables = [variable.with_blank_as_level() for variable in by]
     axis, position = crossings(variables, rows)
-    remedy = "To adjust for a variable, name it in strata (--strata)."
+    remedy = "To adjust for a variable, name it in `strata`."
     limits.enforce(len(axis.levels), limits.TABLE_ANALYSES, "by has too many values", remedy)
     groups = np.split(rows[np.argsort(position, kind="stable")], np.cumsum(np.bincount(position)))
     return {
@@ -282,7 +301,7 @@ def _parts(by: Sequence[Variable], rows: Integers) -> dict[str, Integers]:
     }
 
 
-def _refuse_useless(tables: Sequence[LabelledTable], names: Sequence[Hashable]) -> None:
+def _require_people(tables: Sequence[LabelledTable], names: Sequence[Hashable]) -> None:
     people = sum(table.people_by(0).sum() for table in tables)
     if people == 0:
         raise InputError(
@@ -297,25 +316,13 @@ def _refuse_useless(tables: Sequence[LabelledTable], names: Sequence[Hashable]) 
         )
 
 
+@takes_keywords(Choices)
 def stratified_table(
     data: pd.DataFrame,
     row: Hashable,
     column: Hashable,
     strata: Hashable | Sequence[Hashable] = (),
-    *,
-    weight: Hashable | None = None,
-    treatment: Hashable | None = None,
-    control: Hashable | None = None,
-    event: Hashable | Sequence[Hashable] | None = None,
-    row_order: Sequence[Hashable] | None = None,
-    column_order: Sequence[Hashable] | None = None,
-    where: Where = None,
-    blank_is_no: bool = False,
-    id: Hashable | None = None,
-    fractional_counts: bool = False,
-    sampling_weight: Hashable | None = None,
-    design: SamplingDesign | None = None,
-    reference: None = None,
+    **options: Any,
 ) -> LabelledTable:
     """Count rows of data into a table that every test and estimator accepts.
 
@@ -325,22 +332,7 @@ def stratified_table(
         row: The variable on the rows, usually the group or arm.
         column: The variable on the columns, usually the response. It may be continuous.
         strata: One or several variables. Each crossing that occurs is a stratum.
-        weight: The column of counts, for counted rows. It is not for a survey's weights.
-        treatment: The level in the numerator of every ratio: row 1.
-        control: The level in the denominator: row 2. With `treatment`, other arms are left out.
-            Without it, `summarize_table` compares each other arm with this one.
-        event: The level, or a list of levels, whose odds and risks are compared: column 1.
-            All other levels become column 2.
-        row_order: The row levels from lowest to highest, for text labels.
-        column_order: The same for the columns. An ordered categorical needs neither.
-        where: Conditions that a row must all meet, as `{"FASFL": "Y", "VISIT": [4, 8]}` or as
-            `["FASFL=Y", "VISIT=4|8", "DTYPE!=LOCF", "AGE>=65"]`.
-        blank_is_no: Count a blank response as not having the event.
-        id: The column that names the subject. One who would be counted twice is refused.
-        fractional_counts: Accept counts in `weight` that are not whole.
-        sampling_weight: Each person's weight in a survey that has no other design.
-        design: A survey's `SamplingDesign`, made from the same rows.
-        reference: Refused, since it could mean either `treatment` or `control`.
+        **options: The fields of `Choices`.
 
     Returns:
         The table, indexed `[row, column, stratum]`. `left_out` counts the people who are in no
@@ -349,7 +341,9 @@ def stratified_table(
     Notes:
         Levels are sorted. Where that puts a level such as 0, "no" or False first, ratios and
         differences are withheld: for the columns until `event` is given, and for the rows until
-        `treatment` or `control` is.
+        `treatment` or `control` is. An ordered categorical declares its own order.
+
+        `where` takes one condition, a list, or a mapping such as `{"FASFL": "Y", "VISIT": [4, 8]}`.
 
     Examples:
         >>> import pandas as pd, pygmh
@@ -363,21 +357,7 @@ def stratified_table(
         >>> pygmh.common_risk_ratio(table).estimate
         1.5
     """
-    choices = Choices(
-        weight=weight,
-        treatment=treatment,
-        control=control,
-        event=event,
-        row_order=row_order,
-        column_order=column_order,
-        where=where,
-        blank_is_no=blank_is_no,
-        id=id,
-        fractional_counts=fractional_counts,
-        sampling_weight=sampling_weight,
-        design=design,
-        reference=reference,
-    )
+    choices = Choices.checked(options)
     return count_tables(pd.DataFrame(as_pandas(data)), row, column, _names(strata), [], choices)[""]
 
 
@@ -412,7 +392,7 @@ def stratified_tables(
     if not _names(by):
         raise InputError("by names no variable. For one table, use stratified_table.")
     frame = pd.DataFrame(as_pandas(data))
-    return count_tables(frame, row, column, _names(strata), _names(by), Choices(**options))
+    return count_tables(frame, row, column, _names(strata), _names(by), Choices.checked(options))
 
 
 def _names(given: Any) -> list[Hashable]:

@@ -69,13 +69,13 @@ class Variable:
         used, _ = compact(self.levels.codes[rows][self.levels.codes[rows] >= 0])
         labels = [self.levels.labels[index] for index in used.tolist()]
         if not all_are(numbers.Real | datetime.date, labels):
-            self._refuse_many_words(labels)
+            self._limit_labels(labels)
             if self.order is None:
                 refuse_lookalikes(labels, repr(self.name), ", or else give the levels' order")
         if len(labels) == 1 and len(self.categories) == 2:
             # An outcome that nobody had is still a column of a 2 x 2 table.
-            labels = self._in_own_labels(self.categories, labels)
-        order = None if self.order is None else self._in_own_labels(self.order, labels)
+            labels = self._respell_order(self.categories, labels)
+        order = None if self.order is None else self._respell_order(self.order, labels)
         present = set(labels)
         arranged = labels if order is None else [label for label in order if label in present]
         position = {label: index for index, label in enumerate(arranged)}
@@ -83,7 +83,7 @@ class Variable:
         positions[used] = [position[self.levels.labels[index]] for index in used.tolist()]
         return labelled_axis(self.name, arranged, order), positions
 
-    def _refuse_many_words(self, labels: Sequence[Hashable]) -> None:
+    def _limit_labels(self, labels: Sequence[Hashable]) -> None:
         if self.order is None:
             remedy = "If it is continuous, it must hold numbers. If it is an id, choose another."
             limits.enforce(
@@ -93,7 +93,7 @@ class Variable:
                 stray_words_advice(self.name, labels) or remedy,
             )
 
-    def _in_own_labels(
+    def _respell_order(
         self, order: Sequence[Hashable], labels: Sequence[Hashable]
     ) -> list[Hashable]:
         """The order in the data's own labels. Unused levels stay, to keep the others' positions."""
@@ -145,10 +145,10 @@ def counts_in(data: pd.DataFrame, name: Hashable, allows_fractions: Flags) -> Fl
     fractional = np.flatnonzero((counts % 1 > 0) & ~allows_fractions)
     if len(fractional):
         raise InputError(
-            f"weight (--weight) takes counts of people, but row {fractional[0] + 1} of the data "
+            f"`weight` takes counts of people, but row {fractional[0] + 1} of the data "
             f"has {counts[fractional[0]]:g} in {name!r}. If these are a survey's weights, give "
-            "them as sampling_weight (--sampling-weight): as counts they give wrong p-values. If "
-            "they really are counts, add fractional_counts=True (--fractional-counts)."
+            "them as `sampling_weight`: as counts they give wrong p-values. If "
+            "they really are counts, add `fractional_counts=True`."
         )
     return counts
 
@@ -199,10 +199,10 @@ def conditions(where: Where) -> list[Condition]:
             Condition(name, "=", ["" if pd.isna(x) else x for x in as_list(values) or [None]])
             for name, values in where.items()
         ]
-    return [x if isinstance(x, Condition) else _parsed(x) for x in as_list(where)]
+    return [x if isinstance(x, Condition) else _parse_condition(x) for x in as_list(where)]
 
 
-def _parsed(condition: object) -> Condition:
+def _parse_condition(condition: object) -> Condition:
     parts = _CONDITION.fullmatch(condition) if isinstance(condition, str) else None
     if parts is None:
         raise InputError(
@@ -241,13 +241,13 @@ def refuse_repeated_subjects(ids: Levels, name: Hashable, rows: Integers, part: 
     if (codes < 0).any():
         raise InputError(
             f"Row {rows[codes < 0][0] + 1} of the data has no {name!r}, so it may repeat a "
-            "subject. Fill it in, or leave the row out with where (--where)."
+            "subject. Fill it in, or leave the row out with `where`."
         )
     subjects, example, places = repeats(codes, rows)
     if subjects:
         raise InputError(
             f"{text.counted(subjects, 'subject')} would be counted more than once"
             f"{f' in {part}' if part else ''}, such as {name} = {ids.labels[example]} in rows "
-            f"{places} of the data. Choose one visit or endpoint with where (--where), analyse "
-            "each apart with by (--by), or remove the duplicates."
+            f"{places} of the data. Choose one visit or endpoint with `where`, analyse "
+            "each apart with `by`, or remove the duplicates."
         )

@@ -1,9 +1,9 @@
 """Common odds ratios, risk ratios, mean differences and Mann-Whitney probabilities.
 
-None depends on the scale of the cells, so the cells may be people or sums of sampling weights.
-In a 2 x 2 stratum they are a b / c d, and column 1 is the event.
+An estimate alone (`odds_ratio`) does not depend on the cells' scale, so they may be sums of
+sampling weights. With its standard error (`odds_ratios`), the cells must count people.
 
-Here the cells must count people. In a 2 x 2 stratum they are a b / c d, and column 1 is the event.
+In a 2 x 2 stratum they are a b / c d, and column 1 is the event.
 """
 
 from typing import NamedTuple

@@ -1,9 +1,4 @@
-"""Tests that the strata share one odds ratio.
-
-The strata are split in two halves. Each half's sets are listed, and the lists are then matched on
-their sums. A partial set that no other strata could make likelier than the observed one is not
-listed by itself, so the work grows with how much the odds ratios differ.
-"""
+"""Tests that the strata share one odds ratio: Breslow and Day's, and Zelen's."""
 
 import math
 from collections.abc import Callable
@@ -80,6 +75,10 @@ class _Sets(NamedTuple):
 
 def zelen(counts: Floats, check_steps: Callable[[float], None]) -> tuple[float, float]:
     """The conditional probability of the observed set of tables, and the p-value.
+
+    It meets in the middle: the sets of tables of each half of the strata are listed, and the lists
+    are matched on their sums. Partial sets that must end less likely than the observed one are
+    merged, so the work grows with how much the odds ratios differ.
 
     `check_steps` is told the running total of the work before it is done, and may raise.
     """

@@ -18,7 +18,7 @@ from pygmh.verify.second.table.stored import Four, Row
 NO_TEST = {"statistic": math.nan, "df": 0, "pvalue": math.nan}
 
 
-def mantel_haenszel(strata: Sequence[Four], correction: Fraction) -> Row:
+def mantel_haenszel(strata: Sequence[Four], correction: Fraction, is_as_in_r: bool = False) -> Row:
     if not strata:
         return NO_TEST
     deviation = variance = Fraction(0)
@@ -26,6 +26,8 @@ def mantel_haenszel(strata: Sequence[Four], correction: Fraction) -> Row:
         N = a + b + c + d
         deviation += a - (a + b) * (a + c) / N
         variance += (a + b) * (c + d) * (a + c) * (b + d) / (N**2 * (N - 1))
+    if is_as_in_r and abs(deviation) < correction:
+        correction = Fraction(0)
     statistic = float(max(abs(deviation) - correction, Fraction(0)) ** 2 / variance)
     return {"statistic": statistic, "df": 1, "pvalue": survival(statistic, 1)}
 
@@ -37,7 +39,7 @@ def mantel_fleiss(strata: Sequence[Four]) -> float:
     return float(min(expected - lowest, highest - expected))
 
 
-def breslow_day(strata: Sequence[Four], tarone: bool) -> Row:
+def breslow_day(strata: Sequence[Four], tarone: bool, is_nominal: bool) -> Row:
     R = sum(a * d / (a + b + c + d) for a, b, c, d in strata)
     S = sum(b * c / (a + b + c + d) for a, b, c, d in strata)
     if len(strata) < 2 or not R or not S:
@@ -55,7 +57,7 @@ def breslow_day(strata: Sequence[Four], tarone: bool) -> Row:
     statistic, df = max(float(total), 0), len(strata) - 1
     is_thin = sum(1 / (sum(stratum) - 1) for stratum in strata) > 0.2 * math.sqrt(2 * df)
     nominal = survival(statistic, df)
-    pvalue = math.nan if is_thin else nominal
+    pvalue = math.nan if is_thin and not is_nominal else nominal
     return {"statistic": statistic, "df": df, "pvalue": pvalue, "nominal_pvalue": nominal}
 
 

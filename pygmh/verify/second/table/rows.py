@@ -136,9 +136,11 @@ class Results:
         used, level = self.table.informative, self.settings["confidence_level"]
         cells = fours(used)
         yield self._row("mh", used, conditional.mantel_haenszel(cells, Fraction(0)))
-        yield self._row("mh_corrected", used, conditional.mantel_haenszel(cells, Fraction(1, 2)))
-        yield self._row("breslow_day", used, conditional.breslow_day(cells, tarone=False))
-        yield self._row("breslow_day_tarone", used, conditional.breslow_day(cells, tarone=True))
+        peer = self.settings["conventions"]
+        corrected = conditional.mantel_haenszel(cells, Fraction(1, 2), is_as_in_r=peer == "r")
+        yield self._row("mh_corrected", used, corrected)
+        for measure, tarone in (("breslow_day", False), ("breslow_day_tarone", True)):
+            yield self._row(measure, used, conditional.breslow_day(cells, tarone, peer == "sas"))
         if self.settings["zelen"]:
             is_past = self.is_past_zelens_limit and self.is_past_zelens_limit(cells)
             yield self._row("zelen", used, NO_TEST if is_past else conditional.zelen(cells))
@@ -165,6 +167,8 @@ class Results:
 
     def _logit(self, measure: str) -> Row:
         used, correction = self.table.informative, self.settings["zero_correction"]
+        if correction is None:
+            correction = 0.5 if self.settings["conventions"] == "sas" else 0
         effect = effects.logit(fours(used), getattr(effects, measure), correction)
         return self._estimate(f"{measure}_logit", used, effect)
 

@@ -52,6 +52,7 @@ class Table:
     control: int | None
     version: int
     """That of the record, since version 2 knew fewer words for a lack."""
+    conventions: str | None
 
     @property
     def is_withheld(self) -> bool:
@@ -99,7 +100,8 @@ class Table:
         if len(self.columns.labels) <= 2:
             return pair
         pair = pair.without_empty_columns()
-        return replace(pair, needs_event=_starts_with_a_denial(pair.columns.labels, self.version))
+        is_denial = _starts_with_a_denial(pair.columns.labels, self.version)
+        return replace(pair, needs_event=is_denial and not self.conventions)
 
 
 def margin(stratum: Stratum, side: int) -> dict[int, Fraction]:
