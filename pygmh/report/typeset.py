@@ -1,22 +1,191 @@
-"""Worked steps and their matrices, as text and as LaTeX."""
+"""Worked steps and their labelled matrices, as text, HTML and LaTeX."""
 
 import re
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
+from markupsafe import Markup, escape
 from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
 from pygmh._base import text
-from pygmh.tables.labelled import Axis, LabelledTable
 
-CHARACTER_MACRO = r"\providecommand{\pygmhchar}[2]{[U+#1]}"
+Grid = list[list[str]]
+
+DOTS = "..."
+LONGEST_FRACTION = 21
+"""In characters. A matrix with a longer fraction is shown in decimals."""
+
+
+class Label(NamedTuple):
+    words: str
+    short: str
+    """What replaces the words where they do not fit."""
+    key: str = ""
+    """A sentence that then says what `short` stands for."""
+
+
+class Matrix(NamedTuple):
+    values: ArrayLike
+    rows: Sequence[Label]
+    columns: Sequence[Label]
+    digits: int = 4
+
+
+class Step(NamedTuple):
+    sentence: str
+    formula: str = ""
+    latex: str = ""
+    value: Matrix | float | Fraction | None = None
+
+
+class Section(NamedTuple):
+    heading: str
+    steps: list[Step]
+
+
+class Line(NamedTuple):
+    """A step whose numbers have been formatted."""
+
+    step: Step
+    number: str = ""
+    grid: Grid | None = None
+    """A matrix, with its labels in the first row and column."""
+    keys: Sequence[str] = ()
+
+
+Page = list[tuple[str, list[Line]]]
+
+
+def lay_out(sections: Sequence[Section], max_size: int | None, fits: Callable[[str], bool]) -> Page:
+    """Format the numbers, abridge the matrices, and give each long label's key once."""
+    given_keys = {""}
+
+    def lay_out_step(step: Step) -> Line:
+        if not isinstance(step.value, Matrix):
+            return Line(step, "" if step.value is None else _format_number(step.value))
+        matrix = step.value
+        rows, columns = (_positions(len(axis), max_size) for axis in (matrix.rows, matrix.columns))
+        keys = []
+
+        def name(labels: Sequence[Label], position: int | None) -> str:
+            if position is None:
+                return DOTS
+            label = labels[position]
+            if fits(label.words):
+                return label.words
+            if label.key not in given_keys:
+                given_keys.add(label.key)
+                keys.append(label.key)
+            return label.short
+
+        head = ["", *(name(matrix.columns, column) for column in columns)]
+        entries = _format_entries(matrix, rows, columns)
+        body = [[name(matrix.rows, row), *each] for row, each in zip(rows, entries, strict=True)]
+        return Line(step, grid=[head, *body], keys=keys)
+
+    return [(heading, [lay_out_step(step) for step in steps]) for heading, steps in sections]
+
+
+def _positions(size: int, max_size: int | None) -> list[int | None]:
+    """The rows or columns that are shown. None stands for those left out."""
+    if max_size is None or size <= max_size:
+        return [*range(size)]
+    return [*range(max_size - 1), None, size - 1]
+
+
+def _format_number(value: float | Fraction) -> str:
+    decimal = _decimal(value, 6)
+    is_short_fraction = isinstance(value, Fraction) and value.denominator > 1 and _is_short(value)
+    return f"{value} = {decimal}" if is_short_fraction else decimal
+
+
+def _format_entries(matrix: Matrix, rows: list[int | None], columns: list[int | None]) -> Grid:
+    values = np.reshape(matrix.values, (len(matrix.rows), len(matrix.columns)))
+    shown = {(i, j): values[i, j] for i in rows if i is not None for j in columns if j is not None}
+    if all(isinstance(x, Fraction) and _is_short(x) for x in shown.values()):
+        entries = {place: str(x) for place, x in shown.items()}
+    else:
+        entries = {place: _decimal(x, matrix.digits) for place, x in shown.items()}
+    return [[entries.get((i, j), DOTS) for j in columns] for i in rows]  # type: ignore[arg-type]
+
+
+def _is_short(value: Fraction) -> bool:
+    # Python refuses to print an integer of thousands of digits.
+    return value.denominator < 10**LONGEST_FRACTION and len(str(value)) <= LONGEST_FRACTION
+
+
+def _decimal(value: Any, digits: int) -> str:
+    number = float(value)
+    is_whole = number.is_integer() and abs(number) < 1e10
+    return f"{number:z.0f}" if is_whole else f"{number:z.{digits}g}"
+
+
+def _blocks(sizes: Sequence[float], room: float) -> list[slice]:
+    """Runs of neighbouring rows or columns, each as long as fits the room."""
+    starts = [0]
+    for position in range(1, len(sizes)):
+        if sum(sizes[starts[-1] : position + 1]) > room:
+            starts.append(position)
+    return list(map(slice, starts, [*starts[1:], len(sizes)]))
+
+
+def _fits_a_screen(words: str) -> bool:
+    return cell_len(words) <= 46
+
+
+# Text
+
+
+def as_text(sections: Sequence[Section], max_size: int | None) -> str:
+    lines = []
+    for heading, steps in lay_out(sections, max_size, _fits_a_screen):
+        lines += ["", text.printable(heading), "-" * min(len(heading), text.WIDTH)]
+        for step, number, grid, keys in steps:
+            lines.append(textwrap.fill(text.printable(step.sentence), text.WIDTH))
+            if step.formula:
+                lines.append(f"  {step.formula} = {number}".rstrip())
+            if grid:
+                lines += _text_table(grid)
+            lines += [textwrap.fill(key, text.WIDTH) for key in keys]
+    return "\n".join(lines).lstrip()
+
+
+def _text_table(grid: Grid) -> Iterator[str]:
+    first, *widths = (max(map(cell_len, column)) + 2 for column in zip(*grid, strict=True))
+    for block in _blocks(widths, text.WIDTH - first - 2):
+        for label, *row in grid:
+            pairs = zip(row[block], widths[block], strict=True)
+            numbers = "".join(" " * (width - cell_len(cell)) + cell for cell, width in pairs)
+            if line := f"    {label}{' ' * (first - 2 - cell_len(label))}{numbers}".rstrip():
+                yield line
+
+
+# HTML
+
+
+def as_html(sections: Sequence[Section], max_size: int | None) -> Markup:
+    """A fragment with its own style. It needs no script, so it shows anywhere."""
+    from pygmh.report.pages import render
+
+    page = lay_out(sections, max_size, _fits_a_screen)
+    return Markup(render("steps.html", page=page, subscripts=_subscripts))
+
+
+def _subscripts(formula: str) -> Markup:
+    return Markup(re.sub(r"_(\w)", r"<sub>\1</sub>", escape(formula)))
+
+
+# LaTeX
+
+_CHARACTER_MACRO = r"\providecommand{\pygmhchar}[2]{[U+#1]}"
 """What stands for a character that LaTeX's own fonts lack. A document may define it first."""
 
-LONGEST_WORD = 8.0
+_LONGEST_WORD = 8.0
 """In em. A longer word may be broken anywhere."""
 
 _GREEK = dict(
@@ -76,21 +245,21 @@ _ACCENTS = dict(
 )
 
 
-def escaped(words: str) -> str:
-    return " ".join(map(_word, unicodedata.normalize("NFC", words).split()))
+def _escape_latex(words: str) -> str:
+    return " ".join(map(_escape_word, unicodedata.normalize("NFC", words).split()))
 
 
-def width(words: str) -> float:
+def _latex_width(words: str) -> float:
     """In em, and never too little for Computer Modern."""
-    return sum(map(_width, unicodedata.normalize("NFC", words)))
+    return sum(map(_character_width, unicodedata.normalize("NFC", words)))
 
 
-def _word(word: str) -> str:
-    joint = r"\penalty500{}" if width(word) > LONGEST_WORD else ""
-    return joint.join(map(_character, word))
+def _escape_word(word: str) -> str:
+    joint = r"\penalty500{}" if _latex_width(word) > _LONGEST_WORD else ""
+    return joint.join(map(_escape_character, word))
 
 
-def _character(character: str) -> str:
+def _escape_character(character: str) -> str:
     if character in _COMMANDS:
         return _COMMANDS[character]
     if character.isascii():
@@ -103,269 +272,71 @@ def _character(character: str) -> str:
     return f"\\pygmhchar{{{ord(character):04X}}}{{{character}}}"
 
 
-def _width(character: str) -> float:
-    if _character(character).startswith(r"\pygmhchar"):
+def _character_width(character: str) -> float:
+    if _escape_character(character).startswith(r"\pygmhchar"):
         return 5.8
     is_narrow = character.isascii() and (character.islower() or character in "0123456789 .,-()")
     return 0.56 if is_narrow and character not in "mw" else 1.05
 
 
-MOST_SHOWN = 8
-"""Longer matrices show their first rows and columns and their last one."""
-
-
-class Step(NamedTuple):
-    sentence: str
-    formula: str = ""
-    latex: str = ""
-    value: ArrayLike | None = None
-    labels: tuple[Axis, Axis] | None = None
-    """The rows and columns of a value that is shown as a table, without a formula."""
-
-
-class Section(NamedTuple):
-    heading: str
-    steps: list[Step]
-
-
-def statistic_step(statistic: float) -> Step:
-    sentence = "The statistic measures the total departure against its covariance."
-    return Step(sentence, "Q = G' W⁻ G", "Q = G' W^{-} G", statistic)
-
-
-def opening_steps(table: LabelledTable, strata: int, max_strata: int) -> list[Step]:
-    """Who is in the table, and what is not shown of it."""
-    steps = [Step(sentence) for sentence in table.describe()]
-    if strata > max_strata:
-        steps.append(
-            Step(
-                f"Abridged: only the first {max_strata} of the {strata:,} strata are shown. "
-                "The sums include them all, and max_strata shows more."
-            )
-        )
-    if table.shape[0] * table.shape[1] > MOST_SHOWN:
-        steps.append(Step("Abridged: dots stand for the middle of a large matrix."))
-    return steps
-
-
-def counts_step(table: LabelledTable, stratum: int) -> Step:
-    rows, columns = table.rows, table.columns
-    sentence = f"The stratum holds {text.people(table.people[:, :, stratum].sum())}"
-    if (rows.name, columns.name) != ("row", "column"):
-        sentence += f", by {rows.name} (rows) and {columns.name} (columns)"
-    if table.sampling is not None:
-        sentence += ". Each cell is the sum of their weights"
-    return Step(f"{sentence}.", value=table.counts[:, :, stratum], labels=(rows, columns))
-
-
-def cells(value: ArrayLike, digits: int = 4) -> list[list[str]]:
-    """The numbers that are shown, row by row."""
-    matrix = np.atleast_2d(np.asarray(value, np.float64))
-    if np.ndim(value) == 0:
-        digits = 6
-
-    def cell(row: int | None, column: int | None) -> str:
-        if row is None or column is None:
-            return "..."
-        number = matrix[row, column]
-        is_count = number.is_integer() and abs(number) < 1e10
-        return f"{number:z.0f}" if is_count else f"{number:z.{digits}g}"
-
-    rows, columns = map(_shown, matrix.shape)
-    return [[cell(row, column) for column in columns] for row in rows] if matrix.size else [[""]]
-
-
-def labelled_cells(
-    value: ArrayLike, axes: tuple[Axis, Axis], fits: Callable[[str], bool]
-) -> tuple[list[list[str]], list[str]]:
-    """The same with their labels, and sentences that spell out the labels that do not fit."""
-    (rows, row_keys), (columns, column_keys) = map(_labels, axes, ("row", "column"), (fits, fits))
-    body = ([label, *row] for label, row in zip(rows, cells(value, digits=7), strict=True))
-    return [["", *columns], *body], row_keys + column_keys
-
-
-def blocks(widths: Sequence[float], room: float) -> list[slice]:
-    """Runs of neighbouring columns, each as long as fits the room."""
-    starts = [0]
-    for column in range(1, len(widths)):
-        if sum(widths[starts[-1] : column + 1]) > room:
-            starts.append(column)
-    return list(map(slice, starts, [*starts[1:], len(widths)]))
-
-
-def _shown(size: int) -> list[int | None]:
-    return [*range(size)] if size <= MOST_SHOWN else [*range(MOST_SHOWN - 2), None, size - 1]
-
-
-def _labels(axis: Axis, side: str, fits: Callable[[str], bool]) -> tuple[list[str], list[str]]:
-    labels, keys = [], []
-    for position in _shown(len(axis.levels)):
-        if position is None:
-            labels.append("...")
-            continue
-        level, number = axis.levels[position], f"{side} {position + 1}"
-        words = number if (axis.name, level) == (side, position + 1) else text.printable(level)
-        labels.append(words if fits(words) else number)
-        if not fits(words):
-            keys.append(f"{number.capitalize()} is {words}.")
-    return labels, keys
-
-
-Grid = list[list[str]]
-
-_LONGEST_LABEL = 30
-
-# LaTeX's widths, in em. The line is a little shorter than the article class's at any type size.
+# In em. The line is a little shorter than the article class's at any type size.
 _LINE = 32.0
-_BRACKETS = 1.5
 _COLUMN_GAP = 1.2
-_WIDEST_LABEL = LONGEST_WORD + 1
-_SMALL = 0.8
-"""The width of a digit in a `smallmatrix`, against that in a `bmatrix`."""
+_WIDEST_LABEL = 12.0
+_LINES_ON_A_PAGE = 26
 
 
-def as_text(sections: Sequence[Section]) -> str:
-    lines = []
-    for heading, steps in sections:
-        lines += ["", text.printable(heading), "-" * min(len(heading), text.WIDTH)]
-        for step in steps:
-            lines += [textwrap.fill(text.printable(step.sentence), text.WIDTH), *_text_value(step)]
-    return "\n".join(lines).lstrip()
-
-
-def _text_value(step: Step) -> Iterator[str]:
-    if step.value is None:
-        return
-    if step.labels is not None:
-        grid, keys = labelled_cells(
-            step.value, step.labels, lambda x: cell_len(x) <= _LONGEST_LABEL
-        )
-        yield from _text_table(grid)
-        yield from (textwrap.fill(key, text.WIDTH) for key in keys)
-        return
-    grid = cells(step.value)
-    if np.ndim(step.value) == 0:
-        yield f"  {step.formula} = {grid[0][0]}"
-        return
-    width = max(len(cell) for row in grid for cell in row)
-    yield f"  {step.formula} ="
-    yield from ("    [ " + " ".join(cell.rjust(width) for cell in row) + " ]" for row in grid)
-
-
-def _text_table(grid: Grid) -> Iterator[str]:
-    first, *widths = (max(map(cell_len, column)) + 2 for column in zip(*grid, strict=True))
-    for block in blocks(widths, text.WIDTH - first - 2):
-        for label, *row in grid:
-            pairs = zip(row[block], widths[block], strict=True)
-            numbers = "".join(" " * (width - cell_len(cell)) + cell for cell, width in pairs)
-            yield f"    {label}{' ' * (first - 2 - cell_len(label))}{numbers}"
-
-
-def as_markdown(sections: Sequence[Section]) -> str:
-    parts = []
-    for heading, steps in sections:
-        parts.append(f"#### {_inert(heading)}")
-        for step in steps:
-            parts.append(_inert(step.sentence))
-            if step.value is None:
-                continue
-            if step.labels is None:
-                parts.append(f"$${_equation(step, cells(step.value))}$$")
-                continue
-            grid, _ = labelled_cells(step.value, step.labels, fits=lambda _: True)
-            head, *body = ([_inert(cell) for cell in row] for row in grid)
-            rule = [":--", *("--:" for _ in head[1:])]
-            parts.append("\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body)))
-    return "\n\n".join(parts)
-
-
-def _inert(words: str) -> str:
-    # Markdown reads no markup in character references, and MathJax none inside this span.
-    safe = re.sub(r"[^\w ,.()=]|_", lambda x: f"&#{ord(x.group())};", text.printable(words))
-    return f'<span class="tex2jax_ignore mathjax_ignore">{safe}</span>'
-
-
-def as_latex(sections: Sequence[Section]) -> str:
+def as_latex(sections: Sequence[Section], max_size: int | None) -> str:
     # Ragged lines can end anywhere, so no label pushes a sentence into the margin.
-    parts = [r"\begingroup\raggedright", CHARACTER_MACRO]
-    for heading, steps in sections:
-        parts.append(f"\\subsection*{{{escaped(text.printable(heading))}}}")
-        for step in steps:
-            parts.append(escaped(text.printable(step.sentence)))
-            parts += _latex_value(step)
+    parts = [r"\begingroup\raggedright", _CHARACTER_MACRO]
+    page = lay_out(sections, max_size, lambda words: _latex_width(words) <= 2 * _WIDEST_LABEL)
+    for heading, steps in page:
+        parts.append(f"\\subsection*{{{_escape_latex(text.printable(heading))}}}")
+        for step, number, grid, keys in steps:
+            parts.append(_escape_latex(text.printable(step.sentence)))
+            if step.latex:
+                parts.append(f"\\[ {step.latex} = {_latex_number(number)} \\]")
+            if grid:
+                parts += [f"\\[ {table} \\]" for table in _latex_tables(grid)]
+            parts += [rf"{_escape_latex(key)}\par" for key in keys]
     return "\n".join([*parts, r"\par\endgroup", ""])
 
 
-def _latex_value(step: Step) -> list[str]:
-    if step.value is None:
-        return []
-    if step.labels is None:
-        return [f"\\[ {_fitted_equation(step, cells(step.value))} \\]"]
-    # Labels of more than about two lines could make a table taller than the page.
-    grid, keys = labelled_cells(step.value, step.labels, lambda x: width(x) <= 2 * _WIDEST_LABEL)
-    tables = [f"\\[ {table} \\]" for table in _latex_tables(grid)]
-    return [*tables, *(rf"{escaped(key)}\par" for key in keys)]
-
-
-def _fitted_equation(step: Step, grid: Grid) -> str:
-    widths = [max(map(_number_width, column)) for column in zip(*grid, strict=True)]
-    # The plain formula has about as many characters as the typeset one.
-    formula = 0.7 * len(step.formula) + 1.5
-    matrix = sum(widths) + len(widths) + _BRACKETS
-    if formula + matrix <= _LINE:
-        return _equation(step, grid)
-    lines = [_matrix(grid, "bmatrix")] if matrix <= _LINE else _small_matrices(grid, widths)
-    return r"\begin{gathered} " + r" \\ ".join([f"{step.latex} =", *lines]) + r" \end{gathered}"
-
-
-def _small_matrices(grid: Grid, widths: Sequence[float]) -> list[str]:
-    """In small type. Columns that still do not fit go on, with the bracket open between."""
-    parts = blocks([_SMALL * width + 0.3 for width in widths], _LINE - 2 * _BRACKETS)
-    lines = []
-    for part in parts:
-        left = r"\left[" if part == parts[0] else r"\cdots\left."
-        right = r"\right]" if part == parts[-1] else r"\right.\cdots"
-        lines.append(f"{left}{_matrix([row[part] for row in grid], 'smallmatrix')}{right}")
-    return lines
-
-
-def _latex_tables(grid: Grid) -> list[str]:
-    def cell(words: str, alignment: str) -> str:
-        # The braces keep a label such as [0,5) from being read as an option of \\.
-        if width(words) <= _WIDEST_LABEL:
-            return f"{{{escaped(words)}}}"
-        return rf"\parbox[b]{{{_WIDEST_LABEL:g}em}}{{{alignment}\strut {escaped(words)}}}"
-
-    first, *widths = (
-        min(max(map(width, column)), _WIDEST_LABEL) + _COLUMN_GAP
-        for column in zip(*grid, strict=True)
-    )
-    tables = []
-    for block in blocks(widths, _LINE - first):
-        head, *body = (
+def _latex_tables(grid: Grid) -> Iterator[str]:
+    """The matrix in as many pieces as it takes to fit the line and the page."""
+    head, *body = grid
+    widths = [min(_latex_width(label), _WIDEST_LABEL) for label in head[1:]]
+    first = min(max((_latex_width(row[0]) for row in body), default=0), _WIDEST_LABEL)
+    for row in body:
+        widths = list(map(max, widths, map(_number_width, row[1:])))
+    heights = [1 if _latex_width(row[0]) <= _WIDEST_LABEL else 3 for row in body]
+    for columns in _blocks([each + _COLUMN_GAP for each in widths], _LINE - first - _COLUMN_GAP):
+        labels = [_latex_label(label, r"\raggedleft") for label in head[1:][columns]]
+        lines = [
             " & ".join(
-                [cell(label, r"\raggedright"), *(cell(x, r"\raggedleft") for x in row[block])]
+                [_latex_label(label, r"\raggedright")]
+                + [f"${_latex_number(entry)}$" for entry in row[columns]]
             )
-            for label, *row in grid
-        )
-        columns, rows = "r" * len(widths[block]), r" \\ ".join(body)
-        tables.append(rf"\begin{{tabular}}{{l|{columns}}} {head} \\ \hline {rows} \end{{tabular}}")
-    return tables
+            for label, *row in body
+        ]
+        heading = rf"& {' & '.join(labels)} \\ \hline " if any(head) else ""
+        for rows in _blocks(heights, _LINES_ON_A_PAGE):
+            content = heading + r" \\ ".join(lines[rows])
+            yield rf"\begin{{tabular}}{{l|{'r' * len(labels)}}} {content} \end{{tabular}}"
 
 
-def _equation(step: Step, grid: Grid) -> str:
-    is_number = step.value is not None and np.ndim(step.value) == 0
-    return f"{step.latex} = {_number(grid[0][0]) if is_number else _matrix(grid, 'bmatrix')}"
+def _latex_label(words: str, alignment: str) -> str:
+    # The braces keep a label such as [0,5) from being read as an option of \\.
+    if _latex_width(words) <= _WIDEST_LABEL:
+        return f"{{{_escape_latex(words)}}}"
+    return rf"\parbox[b]{{{_WIDEST_LABEL:g}em}}{{{alignment}\strut {_escape_latex(words)}}}"
 
 
-def _matrix(grid: Grid, environment: str) -> str:
-    body = r" \\ ".join(" & ".join(map(_number, row)) for row in grid)
-    return rf"\begin{{{environment}}} {body} \end{{{environment}}}"
+def _latex_number(entry: str) -> str:
+    if entry == DOTS:
+        return r"\cdots"
+    return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", entry)
 
 
-def _number(cell: str) -> str:
-    return r"\cdots" if cell == "..." else re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", cell)
-
-
-def _number_width(cell: str) -> float:
-    return sum({"-": 0.8, ".": 0.4, "e": 2.3}.get(character, 0.5) for character in cell)
+def _number_width(entry: str) -> float:
+    return sum({"-": 0.8, ".": 0.4, "e": 2.3}.get(character, 0.5) for character in entry)

@@ -1,26 +1,141 @@
+import re
 import subprocess
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import pygmh
 
 
+def read_matrices(worked):
+    """What a student reads: each formula's left side, with its matrix in each stratum."""
+    found = {}
+    for formula in BeautifulSoup(worked.to_html(), "html.parser").select(".formula"):
+        name, *_, number = formula.text.split("=")
+        rows = [[number]]
+        if not number.strip():
+            body = formula.find_next("table").select("tr:has(th[scope=row])")
+            rows = [[cell.text for cell in row.select("td")] for row in body]
+        matrix = np.array([[Fraction(entry) for entry in row] for row in rows])
+        found.setdefault(name.strip(), []).append(matrix)
+    return found
+
+
 def test_each_step_of_a_table_worked_by_hand():
-    shown = " ".join(str(pygmh.explain([[3, 1], [2, 4]])).split())
-    for step in (
-        "n_h' = [ 3 2 1 4 ]",
-        "m_h' = N (c ⊗ r)' = [ 2 3 2 3 ]",
-        "diag(r) - r r' = [ 0.24 -0.24 ]",
-        "A_h = C_h ⊗ R_h = [ 1 -1 -1 1 ]",
-        "W = Σ W_h = [ 10.67 ]",
-        "rank(W) = 1",
-        "Q = G' W⁻ G = 1.5",
-        "= 0.220671",
-    ):
-        assert step in shown
-    assert "Abridged" not in shown
+    worked = pygmh.explain([[3, 1], [2, 4]], fractions=True)
+    shown = {name: " ".join(map(str, x[0].ravel())) for name, x in read_matrices(worked).items()}
+    assert shown.pop("Vh").startswith("2/3 -2/3 -2/3 2/3 -2/3")
+    assert shown == {
+        "rh": "2/5 3/5",
+        "ch": "1/2 1/2",
+        "nh": "3 2 1 4",
+        "mh": "2 3 2 3",
+        "nh - mh": "1 -1 -1 1",
+        "Vc": "1/4 -1/4 -1/4 1/4",
+        "Vr": "6/25 -6/25 -6/25 6/25",
+        "Rh": "1 -1",
+        "Ch": "1 -1",
+        "Ah": "1 -1 -1 1",
+        "Gh": "4",
+        "Wh": "32/3",
+        "G": "4",
+        "W": "32/3",
+        "df": "1",
+        "W⁻": "3/32",
+        "W⁻ G": "3/8",
+        "Q": "3/2",
+        "p": "220671/1000000",
+    }
+    assert "Abridged" not in str(worked)
+    assert "Null hypothesis: in every stratum, the row and the column are" in str(worked)
+
+
+TABLE = np.random.default_rng(1).integers(0, 4, (4, 4, 2))
+SINGULAR = TABLE[:3, :3] * np.array([1, 0, 1])[:, np.newaxis, np.newaxis]
+
+
+@pytest.mark.parametrize("fractions", [False, True])
+@pytest.mark.parametrize(
+    ("table", "arguments"),
+    [
+        (TABLE, {}),
+        (SINGULAR, {}),
+        (TABLE, {"hypothesis": "row_means", "column_scores": "ridit"}),
+        (TABLE, {"hypothesis": "correlation", "row_scores": [0, 0.1, 5, 20]}),
+        (TABLE, {"row_contrasts": [[1, 1, 0, 0], [3, 0, 0, 1]]}),
+        (TABLE[:2, :3], {"stratum_scores": [10, 30]}),
+        (SINGULAR, {"stratum_scores": [10, 30]}),
+    ],
+)
+def test_the_entries_that_are_shown_give_the_result_that_is_shown(table, arguments, fractions):
+    worked = pygmh.explain(table, **arguments, fractions=fractions)
+    shown = {name: np.array(matrices, float) for name, matrices in read_matrices(worked).items()}
+
+    def same(one, other):
+        np.testing.assert_allclose(one, other, atol=2e-3 * np.abs(other).max())
+
+    A, N = shown["Ah"], shown["nh"].sum(axis=1).ravel()
+    for h in range(2):
+        same(shown["mh"][h], N[h] * np.kron(shown["ch"][h], shown["rh"][h]))
+        same(shown["Vh"][h], N[h] ** 2 / (N[h] - 1) * np.kron(shown["Vc"][h], shown["Vr"][h]))
+        same(A[h], np.kron(shown["Ch"][h], shown["Rh"][h]))
+    G_h, W_h = A @ shown["nh - mh"], A @ shown["Vh"] @ A.mT
+    same(shown["Gh"], G_h)
+    same(shown["Wh"], W_h)
+    if "stratum_scores" in arguments:
+        same(shown["ū"][0] @ shown["Σ Wh"][0], np.tensordot([10, 30], W_h, 1))
+        U = shown["Uh"]
+        G_h, W_h = U @ shown["Gh"], U @ shown["Wh"] @ U.mT
+    (G,), (W,), (inverse,) = shown["G"], shown["W"], shown["W⁻"]
+    same(G, G_h.sum(axis=0))
+    same(W, W_h.sum(axis=0))
+    same(W @ inverse @ W, W)
+    same(shown["W⁻ G"][0], inverse @ G)
+    same(shown["Q"][0], G.T @ shown["W⁻ G"][0])
+    assert shown["Q"].item() == pytest.approx(pygmh.gmh_test(table, **arguments).statistic, 1e-5)
+
+
+def test_scores_and_contrasts_are_shown_as_given():
+    worked = pygmh.explain(
+        TABLE, "row_means", row_contrasts=[1, 1, 0, 0], column_scores=[1, 2, 3, 9]
+    )
+    shown = read_matrices(worked)
+    assert (shown["Rh"][0].tolist(), shown["Ch"][0].tolist()) == ([[1, 1, 0, 0]], [[1, 2, 3, 9]])
+
+
+def test_each_entry_is_labelled_with_its_cell_or_contrast():
+    counts = pd.DataFrame([[3, 1, 0], [2, 4, 6]], ["drug", "placebo"], ["good", "fair", "poor"])
+    shown = " ".join(str(pygmh.explain(counts)).split())
+    assert "(2,1) placebo, good 2 (1,2) drug, fair 1" in shown
+    assert "[2] drug − placebo, fair − poor 0 0 1 -1 -1 1" in shown
+
+
+def test_any_size_is_shown_whole_on_request():
+    table = np.random.default_rng(0).poisson(5, (5, 4, 6))
+    assert "..." in str(pygmh.explain(table))
+    whole = pygmh.explain(table, max_strata=None, max_size=None)
+    assert "..." not in str(whole)
+    assert np.shape(read_matrices(whole)["Vh"]) == (6, 20, 20)
+
+
+@pytest.mark.parametrize(
+    ("table", "scores", "words"),
+    [
+        (np.ones((5, 4)), None, "up to 16 cells"),
+        (np.ones((2, 2, 31)), None, "30 strata"),
+        (np.ones((2, 2)), [1, np.pi], "3.14159265358979 is no simple fraction"),
+    ],
+)
+def test_fractions_are_exact_or_refused(table, scores, words):
+    with pytest.raises(pygmh.InputError, match=words):
+        pygmh.explain(table, "row_means", column_scores=scores, fractions=True)
+
+
+def test_the_page_needs_no_network():
+    assert not re.search(r"https?:|src=|href=|url\(", pygmh.explain(TABLE).to_html())
 
 
 def test_it_shows_the_results_own_matrices():
@@ -35,23 +150,24 @@ def test_a_large_table_is_abridged_and_says_so():
     assert "only the first 4 of the 300 strata" in shown
     assert "dots stand for" in shown
     assert max(map(len, shown.splitlines())) <= 100
-    assert len(shown) < 20_000
+    assert len(shown) < 60_000
 
 
-def test_an_undefined_test_says_why():
-    assert "The test is undefined" in str(pygmh.explain(np.zeros((2, 2))))
+@pytest.mark.parametrize("fractions", [False, True])
+@pytest.mark.parametrize("scores", [None, [1]])
+@pytest.mark.parametrize("table", [np.zeros((2, 2)), [[1, 2, 3]], [[1, 2], [0, 0]]])
+def test_an_undefined_test_says_why(table, scores, fractions):
+    worked = pygmh.explain(table, stratum_scores=scores, fractions=fractions)
+    assert "The test is undefined" in str(worked)
 
 
-def test_labels_stay_text_in_latex_and_markdown():
+def test_labels_stay_text_in_latex_and_html():
     data = pd.DataFrame({"a": [0, 1, 0, 1], "b": [0, 1, 1, 1], "s": r"$\input{x}_<b>"})
     explanation = pygmh.explain(pygmh.stratified_table(data, "a", "b", "s"))
     unbroken = explanation.to_latex().replace(r"\penalty500{}", "")
     assert r"\$\textbackslash{}input\{x\}\_\textless{}b" in unbroken
-    assert r"\begin{bmatrix}" in explanation.to_latex()
-    markdown = explanation._repr_markdown_()
-    assert "$$V_h" in markdown
-    assert "<b>" not in markdown
-    assert r"\input" not in markdown
+    assert "<b>" not in explanation._repr_html_()
+    assert "_&lt;b&gt;" in explanation.to_html()
 
 
 def test_the_command(cli):
@@ -65,13 +181,12 @@ def test_the_counts_have_their_labels():
     worked = pygmh.explain(pygmh.stratified_table(data, "age", "town"))
     assert (
         "3 people, by age (rows) and town (columns).\n"
-        "         a|b  東京\n"
-        "    <65    1     1\n"
-        "    ≥65    0     1\n"
+        "           a|b  東京  total\n"
+        "    <65      1     1      2\n"
+        "    ≥65      0     1      1\n"
+        "    total    1     2      3\n"
     ) in str(worked)
-    assert r"{$\ge$65} & {0} & {1}" in worked.to_latex()
-    rows = [line for line in worked._repr_markdown_().splitlines() if line.startswith("|")]
-    assert [row.count("|") for row in rows] == [4, 4, 4, 4]
+    assert r"{$\ge$65} & $0$ & $1$" in worked.to_latex()
 
 
 def test_a_long_label_is_spelt_out_below_its_table():
@@ -92,7 +207,7 @@ def test_a_continuous_endpoint_is_explained_or_refused():
 
 @pytest.mark.parametrize("number", [-1, 2.5])
 def test_max_strata_is_a_count(number):
-    with pytest.raises(pygmh.InputError, match="max_strata must be a whole number"):
+    with pytest.raises(pygmh.InputError, match="`max_strata` must be a whole number"):
         pygmh.explain([[3, 1], [2, 4]], max_strata=number)
 
 
@@ -128,6 +243,8 @@ def awkward_explanations():
     yield pygmh.explain(pygmh.stratified_table(survey, *AWKWARD[:3], sampling_weight="weight"))
     yield pygmh.explain(rare, "correlation", column_scores="logrank")
     yield pygmh.explain(generator.poisson(9, (2, 4, 2)) * 10.0 ** np.array([[0], [4], [7], [12]]))
+    yield pygmh.explain(TABLE, stratum_scores=[1, 2], fractions=True)
+    yield pygmh.explain(generator.poisson(3, (2, 2, 60)), max_strata=0, max_size=None)
     yield pygmh.explain(np.zeros((2, 2)))
     yield pygmh.explain([[1, 2, 3]])
 
