@@ -25,7 +25,7 @@ from pygmh.r.session import run_script
 from pygmh.verify.followup.tables import Followup
 from pygmh.verify.replay import Recomputed, StoredComparison, labels, recompute
 from pygmh.verify.second.further import NOT_IN_R
-from pygmh.verify.second.statistics import DIGITS, LARGEST_EXACT_SYSTEM, Row
+from pygmh.verify.second.statistics import LARGEST_EXACT_SYSTEM, Row
 from pygmh.verify.verdict import UNCHECKED, Verification, csv_rows, disagreements, named_rows
 
 Lines = list[list[Any]]
@@ -177,7 +177,7 @@ def check_numbers(
                 else "in exact fractions"
             )
             if name == manifest.OMNIBUS:
-                how += f" (above {LARGEST_EXACT_SYSTEM} df, W is inverted to {DIGITS} digits)"
+                how += f" (above {LARGEST_EXACT_SYSTEM} df, in floating point)"
             if any(analysis.design for analysis in record.analyses):
                 how = "by a second implementation, with the design's replicates in floating point"
             verdict.check(

@@ -184,7 +184,7 @@ def test_zeros_for_a_spiralled_field_test_get_a_caution(forms, missing):
     scores.loc[::2, "Q1"] = scores.loc[::50, "Q2"] = np.nan
     rules = {"reference": "R", "field_test": ["Q1", "Q2"], "missing": missing}
     caution = pygmh.detect_dif(scores[ITEMS], scores["group"], **rules).table["caution"][0]
-    assert ("blank on Q1 of the field test" in caution) == (missing == "zero")
+    assert ("blank on Q1, and" in caution) == (missing == "zero")
 
 
 def test_a_weight_as_a_keyword_is_shown_the_design(forms):

@@ -101,7 +101,10 @@ def _has_a_gap(stored: StoredComparison, items: list[int], recount: Recount) -> 
     if stored.analysis.source and stored.analysis.source.by:
         return False
     people = (is_compared & recount.has_score).sum()
-    given_to_few = sum(3 * is_compared[recount.items[x].people].sum() <= 2 * people for x in items)
+    given_to_few = sum(
+        3 * np.count_nonzero(is_compared[recount.items[x].among(is_compared)]) <= 2 * people
+        for x in items
+    )
     return bool(stored.rules["missing"] == "bank" or 10 * given_to_few <= len(items))
 
 

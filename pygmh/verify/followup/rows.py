@@ -80,14 +80,20 @@ def _net_points(stored: StoredComparison, rows: Sequence[Row]) -> float:
 def recounted_moments(recount: Recount, items: Collection[int], weights: Whole) -> BothGroups:
     """Each group's moments of the score on these items, unless it has under 10 people."""
     excess, points = np.zeros((2, len(recount.group)))
-    for item in items:
-        _, people, scores, floor = recount.items[item]
-        is_compared = recount.group[people] >= 0
-        people, scores = people[is_compared], scores[is_compared].astype(int)
-        given = scores >= 0  # An item that was not reached counts as lowest, but sets no mean.
-        mean = weights[people[given]] @ scores[given] / weights[people[given]].sum()
-        excess[people] += np.where(given, scores, floor) - mean
-        points[people] += scores[given].max() - scores[given].min()
+    is_compared, of_everyone = recount.group >= 0, np.zeros(2)
+    for answers in (recount.items[item] for item in items):
+        who = answers.among(excess)
+        # An item that was not reached counts as lowest, but sets no mean.
+        sets_mean = is_compared[who] & (answers.scores >= 0)
+        weight = weights[who] * sets_mean
+        mean, given = weight @ answers.scores / weight.sum(), answers.scores[sets_mean]
+        excess[who] += answers.counted
+        if isinstance(who, slice):
+            of_everyone += mean, np.ptp(given)
+        else:
+            excess[who] -= mean
+            points[who] += np.ptp(given)
+    excess, points = excess - of_everyone[0], (points + of_everyone[1]) * is_compared
     frame = pd.DataFrame({"group": recount.group, "weight": weights, "excess": excess})
     frame = frame[points > 0].assign(score=lambda x: x["excess"] / points[points > 0])
     reference, focal = (frame[frame["group"] == group] for group in (0, 1))

@@ -24,9 +24,9 @@ class Blanks:
     ) -> None:
         anchors = {position: items[position] for position in sorted(first_anchors)}
         self._anchors, self._group, self._rule = anchors, group, rule
-        is_compared, answered = group >= 0, np.zeros(len(group), int)
+        is_compared, answered = group >= 0, np.zeros(len(group), np.int32)
         for item in anchors.values():
-            answered[item.people] += 1
+            answered[item.among(group)] += 1
         self._is_estimated = np.zeros(len(group), bool)
         if rule == "bank":
             self.block = np.zeros(len(group), int)
@@ -42,9 +42,9 @@ class Blanks:
     def matching_scores(self, out: set[int]) -> Whole:
         """The sum of the anchors that are not `out`, or its estimate."""
         current = [(k, x) for k, (item, x) in enumerate(self._anchors.items()) if item not in out]
-        sums = np.zeros(len(self._group), int)
+        sums = np.zeros(len(self._group), np.int32)
         for _, item in current:
-            sums[item.people] += item.counted
+            sums[item.among(sums)] += item.counted
         if not self._is_estimated.any():
             return sums
 
@@ -118,8 +118,6 @@ class Placed(NamedTuple):
     people: Whole
     strata: Whole
     scores: Whole
-    labels: Whole
-    """Indexed `[stratum, (block, matching score)]`. A thick level has its lowest score."""
 
 
 class Recount:
@@ -157,7 +155,7 @@ class Recount:
             self._level[self.group >= 0] = np.unique(_levels(scores, rules), return_inverse=True)[1]
         self.has_score = np.zeros(len(people), bool)
         for item in self.items:
-            self.has_score[item.people[item.scores != NOT_REACHED]] = True
+            self.has_score[item.among(self.group)] |= item.scores != NOT_REACHED
         # Someone with no score counts towards a group's size, but not towards a bank's mean length.
         is_bank = rules["missing"] == "bank"
         taking_part = np.where(self.has_score, self.group, -1) if is_bank else self.group
@@ -168,12 +166,7 @@ class Recount:
             self.block = pd.factorize(self.block * (by.max() + 1) + by)[0]
 
     def totals(self, item: int, scores: int) -> Stratum:
-        people, values = self._responses(item)
-        return np.asarray(
-            self._count(item, Placed(people, 0 * people, values, np.zeros((1, 2))), scores).sum(
-                axis=0
-            )
-        )
+        return np.asarray(self._count(item, self.group + 1, self._groups + 1, scores)[1:])
 
     def tables(self, out: Collection[int], items: Iterable[int], scores: int) -> Iterator[Table]:
         """The items' tables, when those in `out` are not anchors."""
@@ -182,45 +175,72 @@ class Recount:
     def labelled_tables(
         self, out: Collection[int], items: Iterable[int], scores: int
     ) -> Iterator[tuple[Table, Whole]]:
-        """Each with the block and the matching score of its strata."""
-        items = list(items)
-        for item, placed in zip(items, self.placed(out, items), strict=True):
-            table = self._count(item, placed, scores)
+        """Each with the block and the matching score of its strata: a thick level's lowest."""
+        for item, stratum, labels in self._strata(out, items):
+            # The people who are left out go to a further group, which is then dropped.
+            rows, groups = len(labels), self._groups + 1
+            table = self._count(item, stratum * groups + self.group + 1, rows * groups, scores)
+            table, labels, _ = self._thickened(table.reshape(rows, groups, scores)[:, 1:], labels)
             is_kept = table.any(axis=2).sum(axis=1) >= 2
-            yield table[is_kept], placed.labels[is_kept]
+            yield table[is_kept], labels[is_kept]
 
     def placed(self, out: Collection[int], items: Iterable[int]) -> Iterator[Placed]:
-        total = self._blanks.matching_scores(set(out))
-        for item in items:
-            people, scores = self._responses(item)
-            matching = (
-                total[people] + scores
-                if item in out and item not in self._without_itself
-                else total[people]
-            )
-            if self._level is not None:
-                matching = self._level[people]
+        """Who is in which stratum of the items' tables, as `tables` numbers them."""
+        for item, stratum, labels in self._strata(out, items):
+            _, people, scores, _ = self.items[item]
+            counts = (self.group[people] >= 0) & (scores != NOT_REACHED)
+            people, scores = people[counts], scores[counts].astype(int)
+            sizes = np.zeros((len(labels), self._groups, 1), int)
+            np.add.at(sizes, (stratum[people], self.group[people]), 1)
+            sizes, _, level = self._thickened(sizes, labels)
+            is_kept = np.append(sizes.any(axis=2).sum(axis=1) >= 2, False)
+            numbers = np.where(is_kept, np.cumsum(is_kept) - 1, -1)
+            yield Placed(people, numbers[level][stratum[people]], scores)
+
+    def _strata(
+        self, out: Collection[int], items: Iterable[int]
+    ) -> Iterator[tuple[int, Whole, Whole]]:
+        """Each item, everyone's stratum for it, and the strata's blocks and matching scores."""
+
+        def of(matching: Whole) -> tuple[Whole, Whole]:
             span = int(matching.max(initial=0)) + 1
-            strata, places = pd.factorize(self.block[people] * span + matching, sort=True)
-            if self._thick:
-                sizes = np.zeros((len(places), self._groups), int)
-                np.add.at(sizes, (strata, self.group[people]), 1)
-                level = _thick_levels(places // span, sizes, self._thick)
-                levels, first = np.unique(level, return_index=True)
-                strata, places = level[strata], places[first[levels >= 0]]
-            yield Placed(people, strata, scores, np.column_stack(np.divmod(places, span)))
+            stratum, places = pd.factorize(self.block * span + matching, sort=True)
+            return stratum, np.column_stack(np.divmod(places, span))
 
-    def _responses(self, item: int) -> tuple[Whole, Whole]:
-        _, people, scores, _ = self.items[item]
-        counts = (self.group[people] >= 0) & (scores != NOT_REACHED)
-        return people[counts], scores[counts].astype(int)
+        total = self._blanks.matching_scores(set(out)) if self._level is None else self._level
+        of_anchors = of(total)
+        for item in items:
+            if item not in out or item in self._without_itself or self._level is not None:
+                yield item, *of_anchors
+                continue
+            with_itself = total.astype(int)
+            with_itself[self.items[item].among(total)] += self.items[item].counted
+            yield item, *of(with_itself)
 
-    def _count(self, item: int, placed: Placed, scores: int) -> Table:
-        if (top := placed.scores.max(initial=0)) >= scores:
-            raise InputError(f"item {self.items[item].name!r} has the score {top}, unlike the run")
-        shape = (int(placed.strata.max(initial=-1)) + 1, self._groups, scores)
-        cells = (placed.strata * self._groups + self.group[placed.people]) * scores + placed.scores
-        return np.bincount(cells[placed.strata >= 0], minlength=math.prod(shape)).reshape(shape)
+    def _thickened(self, table: Table, labels: Whole) -> tuple[Table, Whole, Whole]:
+        """The levels' counts and labels, and each stratum's level or -1."""
+        if not self._thick:
+            return table, labels, np.arange(len(table))
+        level, is_filled = np.full(len(table), -1), table.any(axis=(1, 2))
+        sizes = table[is_filled].sum(axis=2)
+        level[is_filled] = _thick_levels(labels[is_filled, 0], sizes, self._thick)
+        merged = np.zeros((level.max(initial=-1) + 2, *table.shape[1:]), int)
+        np.add.at(merged, level, table)
+        numbers, first = np.unique(level, return_index=True)
+        return merged[:-1], labels[first[numbers >= 0]], level
+
+    def _count(self, item: int, row: Whole, rows: int, scores: int) -> Whole:
+        """The people with each score, indexed `[row, score]`. `row` has an entry for everyone."""
+        answers = self.items[item]
+        codes, who = answers.scores, answers.among(row)
+        # Two columns below the scores take those who did not reach the item.
+        width = max(scores, int(codes.max(initial=0)) + 1) - NOT_REACHED
+        cells = row[who] * width
+        cells += codes - NOT_REACHED
+        counts = np.bincount(cells, minlength=rows * width).reshape(rows, width)[:, -NOT_REACHED:]
+        if counts.shape[1] > scores and (top := codes[self.group[who] >= 0].max()) >= scores:
+            raise InputError(f"item {answers.name!r} has the score {top}, unlike the run")
+        return counts[:, :scores]
 
 
 def _spelt(column: "pd.Series[Any]") -> Whole:

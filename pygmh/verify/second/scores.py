@@ -157,7 +157,10 @@ _HIGHEST_CODE = 100
 
 
 class Answers(NamedTuple):
-    """The people who did not leave an item blank, and their codes or `NOT_REACHED`."""
+    """The people who did not leave an item blank, and their codes or `NOT_REACHED`.
+
+    If they are everyone, they are in order.
+    """
 
     name: str
     people: Whole
@@ -167,7 +170,12 @@ class Answers(NamedTuple):
 
     @property
     def counted(self) -> Whole:
-        return np.where(self.scores == NOT_REACHED, self.floor, self.scores)
+        raised = (self.scores == NOT_REACHED) * np.int8(self.floor - NOT_REACHED)
+        return np.asarray(self.scores + raised)
+
+    def among(self, everyone: Whole) -> Whole | slice:
+        """Indexes these people in an array of `everyone`. A slice is many times as quick."""
+        return slice(None) if len(self.people) == len(everyone) else self.people
 
 
 class Scored(NamedTuple):
@@ -187,11 +195,13 @@ def scored(
     rules: Rules,
 ) -> Scored:
     """Each column bears its item's name, and is indexed by the person's position in the data."""
-    cells, by_item, allowed = {}, {}, {}
+    cells, by_item, allowed, everyone = {}, {}, {}, np.arange(len(people), dtype=np.int32)
     for column in columns:
         item, (positions, values) = str(column.name), pd.factorize(column)
         cells[item] = (
-            column.index.to_numpy(),
+            everyone
+            if column.index.equals(pd.RangeIndex(len(people)))
+            else column.index.to_numpy(),
             positions.astype(np.min_scalar_type(-1 - len(values))),
         )
         # The position of an empty cell, -1, picks the last meaning.
@@ -224,23 +234,29 @@ def scored(
 
     items, has_answered_later = list[Answers](), np.zeros(len(people), bool)
     for item, (index, positions) in reversed(cells.items()):
-        codes = np.array([code(item, meaning) for meaning in by_item[item]], np.int8)[positions]
+        codes = np.array([code(item, meaning) for meaning in by_item[item]], np.int8).take(
+            positions
+        )
         floor = code(item, NoAnswer.OMITTED)
-        answerers = index[np.array([x is not NoAnswer.BLANK for x in by_item[item]])[positions]]
-        if rules["missing"] in ("zero", "timed"):  # Long data may have no row for a blank.
+        who, is_filled = index, rules["missing"] in ("zero", "timed")
+        # Long data come in any order, and may have no row for a blank.
+        if index is not everyone and (is_filled or len(index) == len(everyone)):
             of_everyone = np.full(len(people), code(item, NoAnswer.BLANK), np.int8)
             of_everyone[index] = codes
-            index, codes = np.arange(len(people)), of_everyone
+            who, codes = everyone, of_everyone
         if rules["missing"] == "timed":
             has_answered_later |= codes >= 0
             codes = np.where(
                 codes == _BLANK, np.where(has_answered_later, floor, NOT_REACHED), codes
             )
         is_given = codes != _BLANK
-        if rules["missing"] in ("zero", "timed") and "by" in people and rules.get("version", 3) > 2:
+        if is_filled and "by" in people and rules.get("version", 3) > 2:
+            answerers = index[np.array([x is not NoAnswer.BLANK for x in by_item[item]])[positions]]
             forms = people["by"].map(spelling, na_action="ignore").fillna("")
             is_given = forms.isin(set(forms.to_numpy()[answerers])).to_numpy()
-        items.insert(0, Answers(item, index[is_given].astype(np.int32), codes[is_given], floor))
+        if not is_given.all():
+            who, codes = who[is_given], codes[is_given]
+        items.insert(0, Answers(item, who.astype(np.int32, copy=False), codes, floor))
     vouched = (is_declared(item, allowed[item], (key or {}).get(item), rules) for item in cells)
     return Scored(items, lowest, step, [n for n, is_so in enumerate(vouched, start=1) if is_so])
 

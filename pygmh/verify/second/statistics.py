@@ -101,6 +101,10 @@ def generalized(table: Table, totals: Stratum, kind: str) -> tuple[float, int, f
         return math.nan, 0, math.nan
     if strata.shape[1:] == (2, 2):  # All three are then one test, which needs no matrices.
         return _fourfold(strata)
+    if (len(totals) - 1) * (len(scores) - 1 if kind == "general" else 1) > LARGEST_EXACT_SYSTEM:
+        return _in_floating_point(
+            strata.astype(float), None if kind == "general" else scores.astype(float)
+        )
     by_group, by_score = strata.sum(axis=2), strata.sum(axis=1)
     N = by_group.sum(axis=1)
     # The functions of a person's score are `columns / scale`, and those of the group `rows`.
@@ -119,6 +123,39 @@ def generalized(table: Table, totals: Stratum, kind: str) -> tuple[float, int, f
     W = sums.transpose(0, 2, 1, 3).reshape(len(G), len(G))
     statistic, df = quadratic_form(G, W.tolist(), common)
     return statistic, df, survival(statistic, df)
+
+
+def _in_floating_point(strata: Whole, scores: Whole | None) -> tuple[float, int, float]:
+    """The same test where fractions would grow too long: with many groups, or many scores."""
+    # Leaving out the commonest level of each side keeps W far from singular.
+    rows, columns = (
+        np.delete(np.eye(len(margin)), margin.argmax(), axis=0)
+        for margin in (strata.sum(axis=(0, 2)), strata.sum(axis=(0, 1)))
+    )
+    columns = columns if scores is None else scores[np.newaxis]
+    by_group, by_score, N = strata.sum(axis=2), strata.sum(axis=1), strata.sum(axis=(1, 2))
+    excess = N[:, None, None] * strata - by_group[:, :, None] * by_score[:, None, :]
+    G = (columns @ np.tensordot(1 / N, excess, 1).T @ rows.T).ravel()
+
+    def covariance(by_score: Whole, by_group: Whole, weights: Whole) -> Whole:
+        left, right = _scatter(columns[None], by_score), _scatter(rows[None], by_group)
+        sums = np.tensordot(left, right * weights[:, None, None], axes=(0, 0))
+        return sums.transpose(0, 2, 1, 3).reshape(len(G), len(G))
+
+    W = covariance(by_score, by_group, 1 / (N * N * (N - 1)))
+    # The rank depends only on which levels are occupied, and small whole numbers show it clearly.
+    pattern = covariance(np.sign(by_score), np.sign(by_group), np.ones(len(N)))
+    diagonal, kept = pattern.diagonal().copy(), list[int]()
+    factor = np.zeros_like(pattern)
+    for k in range(len(G)):  # Cholesky's factor, passing over the empty pivots.
+        left = pattern[k:, k] - factor[k:, :k] @ factor[k, :k]
+        if left[0] > 1e-9 * diagonal[k]:
+            factor[k:, k] = left / math.sqrt(left[0])
+            kept.append(k)
+    if not kept:
+        return math.nan, 0, math.nan
+    statistic = float(G[kept] @ np.linalg.solve(W[np.ix_(kept, kept)], G[kept]))
+    return statistic, len(kept), survival(statistic, len(kept))
 
 
 def mean_score(counts: Whole) -> float:

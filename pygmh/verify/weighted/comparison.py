@@ -216,17 +216,10 @@ class WeightedComparison(StoredComparison):
         assert self.data is not None
         held, everyone = {}, {}
         counted = super().recounted(recount, out, items)
-        for item, (people, strata, scores, _) in zip(
-            items, recount.placed(out, items), strict=True
-        ):
-            rows = recount.group[people]
+        for item, (people, strata, scores) in zip(items, recount.placed(out, items), strict=True):
+            rows, is_in = recount.group[people], strata >= 0
             everyone[item] = self.data.holdings(people, 0 * people, rows, scores)
-            # The strata are numbered as the table's are, which has those with two groups or more.
-            groups = np.zeros((strata.max(initial=-1) + 2, len(self.groups)), bool)
-            groups[strata, rows] = strata >= 0
-            is_kept = groups.sum(axis=1) >= 2
-            cells = people, np.cumsum(is_kept)[strata] - 1, rows, scores
-            held[item] = self.data.holdings(*(x[is_kept[strata]] for x in cells))
+            held[item] = self.data.holdings(*(x[is_in] for x in (people, strata, rows, scores)))
         return replace(
             self,
             tables=counted.tables,
