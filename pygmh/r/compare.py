@@ -51,6 +51,12 @@ def _in_generalized_test(peer: str, ours: Quantities, call: str, field: str, the
     return ""
 
 
+def difr_statistic(stack: TableStack) -> float:
+    """The corrected test of one table, in which the correction may pass zero."""
+    deviation, variance = first_cell_deviations(stack)
+    return float((abs(deviation[0]) - 0.5) ** 2 / variance[0])
+
+
 def in_difr_terms(result: DifResult) -> pd.DataFrame:
     """The results with difR's `log_variance`, and with what difR should give for the test.
 
@@ -60,8 +66,7 @@ def in_difr_terms(result: DifResult) -> pd.DataFrame:
     statistics = table["statistic"].to_numpy(copy=True)
     for row in np.flatnonzero(statistics == 0):
         counts = result.item_table(table["item"][row], table["focal"][row])
-        deviation, variance = first_cell_deviations(TableStack.of(counts))
-        statistics[row] = (abs(deviation[0]) - 0.5) ** 2 / variance[0]
+        statistics[row] = difr_statistic(TableStack.of(counts))
     return table.assign(difr_statistic=statistics, difr_pvalue=chi_square_pvalue(statistics, 1))
 
 
