@@ -14,9 +14,8 @@ from pygmh.dif.tabulate.passes import Pass, Screening
 from pygmh.survey import replication
 from pygmh.survey.design import SamplingDesign, require_rank
 from pygmh.survey.replication import Jackknife, Placed, Replicated, logarithm_of_quotient, quotient
-from pygmh.tables.design_based import Sampling
 from pygmh.tables.kernels.batched import Tests
-from pygmh.tables.labelled import LabelledTable
+from pygmh.tables.labelled import LabelledTable, Sampling
 
 _RESPONSES_AT_ONCE = 200_000
 
