@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import pandas as pd
 from pydantic import Field
 
 from pygmh import __version__
@@ -127,7 +128,10 @@ _LIBRARIES = """
 class InputFile(Schema):
     role: Role
     name: str
-    """The file's name alone. Its folders could identify a person or a machine."""
+    """The file's name alone. Its folders could identify a person or a machine.
+
+    A data frame has a name in angle brackets, and the hash of its CSV with Unix line ends.
+    """
     sha256: str | None
     """None for a file that holds a key, which a search would soon recover from a plain hash.
 
@@ -141,6 +145,25 @@ class InputFile(Schema):
             return cls(role=role, name=path.name, sha256=None)
         require_input(path)
         return cls(role=role, name=path.name, sha256=sha256(path) if is_hashed else None)
+
+    @classmethod
+    def of_frame(
+        cls, role: Role, name: str, frame: pd.DataFrame, *, is_hashed: bool = True
+    ) -> Self:
+        digest = _digest_of_lines(frame.to_csv(index=False).encode()) if is_hashed else None
+        return cls(role=role, name=name, sha256=digest)
+
+    def is_written_in(self, path: Path) -> bool:
+        """Whether a file is this data frame's CSV, with the line ends of any system."""
+        if not (self.name.startswith("<") and path.is_file()):
+            return False
+        return _digest_of_lines(path.read_bytes()) == self.sha256
+
+
+def _digest_of_lines(content: bytes) -> str:
+    # On Windows a CSV's lines end in \r\n, and in \r\r\n once written as text to a file.
+    unix = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+    return hashlib.sha256(unix).hexdigest()
 
 
 def software() -> dict[str, str]:

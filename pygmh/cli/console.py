@@ -1,20 +1,21 @@
 """What the commands share: output, exit statuses, and options made from schemas."""
 
 import ast
+import errno
 import inspect
 import io
 import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from enum import StrEnum
 from functools import cache, wraps
 from pkgutil import resolve_name
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TextIO, Union, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand
@@ -46,8 +47,26 @@ WorkersOption = Annotated[
 
 
 def show(result: object) -> None:
-    sys.stdout.write(str(result).rstrip("\n") + "\n")
-    sys.stdout.flush()
+    _write(sys.stdout, str(result))
+
+
+def show_aside(result: object) -> None:
+    """To standard error, where standard output holds CSV or JSON."""
+    _write(sys.stderr, str(result))
+
+
+def notice(message: str) -> None:
+    _write(sys.stderr, printable(message))
+
+
+def _write(stream: TextIO, lines: str) -> None:
+    try:
+        stream.write(lines.rstrip("\n") + "\n")
+        stream.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # This is how Windows reports a closed pipe.
+            raise BrokenPipeError from error
+        raise
 
 
 def csv_output(frame: "pd.DataFrame") -> str:
@@ -60,10 +79,6 @@ def csv_output(frame: "pd.DataFrame") -> str:
         return to_csv(frame)
     is_new_file = stat.S_ISREG(target.st_mode) and target.st_size == 0
     return csv_file(frame).decode() if is_new_file else to_csv(frame)
-
-
-def notice(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
 
 
 def as_options(message: str, context: typer.Context | None) -> str:
@@ -142,12 +157,14 @@ def _discard_output() -> None:
 _GIVEN = "pygmh.given"
 
 
-def with_options_of(*schemas: str, hidden: Sequence[str] = ()) -> type[TyperCommand]:
+def with_options_of(
+    *schemas: str, hidden: Sequence[str] = (), headings: Mapping[str, Sequence[str]] | None = None
+) -> type[TyperCommand]:
     """A kind of command that also has an option for each described field of these schemas.
 
     They are named as `module:Class`, and are imported only when the command is used, which keeps
     `pygmh --help` quick. The command reads their values with `given_options`. The `hidden` ones
-    are accepted, and left out of the help.
+    are accepted, and left out of the help. `headings` groups the rest there, by their names.
     """
 
     class Command(TyperCommand):
@@ -158,6 +175,16 @@ def with_options_of(*schemas: str, hidden: Sequence[str] = ()) -> type[TyperComm
             ]
             *parameters, help_option = super().get_params(ctx)
             return [*parameters, *declared, help_option]
+
+        def format_options(self, ctx: Any, formatter: Any) -> None:
+            if headings is None:
+                super().format_options(ctx, formatter)
+                return
+            entries = {each.name: each.get_help_record(ctx) for each in self.get_params(ctx)}
+            for heading, names in {**headings, "Other options": list(entries)}.items():
+                if rows := [row for name in names if (row := entries.pop(name, None))]:
+                    with formatter.section(heading):
+                        formatter.write_dl(rows)
 
     return Command
 

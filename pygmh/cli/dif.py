@@ -19,6 +19,7 @@ from pygmh.cli.console import (
     given_options,
     notice,
     show,
+    show_aside,
     with_options_of,
 )
 
@@ -32,7 +33,7 @@ FileArgument = Annotated[
     str, Argument(help="CSV or other text, Excel, Parquet, R, SPSS, Stata or SAS; - reads a pipe.")
 ]
 ItemsOption = Annotated[
-    list[str] | None, Option(metavar="SPEC", help="Names, ranges and globs: 'Q1,Q5:Q9,M*'.")
+    list[str] | None, Option(metavar="SPEC", help='Names, ranges and globs: "Q1,Q5:Q9,M*".')
 ]
 ScaleOption = Annotated[
     list[str] | None,
@@ -41,15 +42,38 @@ ScaleOption = Annotated[
         help="In place of --items, one for each scale. Each is matched on its own total.",
     ),
 ]
-_SCHEMAS = "pygmh.dif.settings:Settings", "pygmh.runs.plan:Followup", "pygmh.runs.forms:Source"
-_ONLY_FOR_DIF = """
-    preset purification purify_on match_levels thick alpha min_group_size min_focal_size
-    min_total_size delta_thresholds effect_size_thresholds previous item_info bundles distractors by
-    weight replicates replicate_method fay zone half psu design_strata
-""".split()
-DifCommand = with_options_of(*_SCHEMAS)
-# After a stop, users change the word dif to inspect, and leave the rest of the command as it is.
-InspectCommand = with_options_of(*_SCHEMAS, hidden=_ONLY_FOR_DIF)
+_SCHEMAS = (
+    "pygmh.dif.settings:Settings",
+    "pygmh.runs.plan:FollowupOptions",
+    "pygmh.runs.forms:Source",
+)
+_HEADINGS = {
+    heading: names.split()
+    for heading, names in {
+        "A first run": "file items group reference key out",
+        "Groups and people": "focal labels where id",
+        "Items": "scale field_test field_test_matching",
+        "What the values mean": "scoring missing_codes omitted not_reached missing min_score "
+        "max_score recode reverse as_is",
+        "Matching": "purification purify_on anchor match match_levels match_codes by thick",
+        "Classes and review": "preset review alpha delta_thresholds effect_size_thresholds "
+        "class_rule polytomous_class_rule min_group_size min_focal_size min_total_size",
+        "Follow-up and output": "previous item_info bundles distractors wording output_format",
+        "The file's layout": "long split answer_width fields field_unit sheet member encoding "
+        "delimiter header_row names drop_lines keep_lines",
+        "A survey's sampling design": "weight replicates replicate_method fay zone half psu "
+        "design_strata",
+    }.items()
+}
+_ONLY_FOR_DIF = [
+    *"purification purify_on match_levels by thick field_test_matching".split(),
+    *_HEADINGS["Classes and review"],
+    *_HEADINGS["Follow-up and output"],
+    *_HEADINGS["A survey's sampling design"],
+]
+DifCommand = with_options_of(*_SCHEMAS, headings=_HEADINGS)
+# After an error, users change the word dif to inspect, and leave the rest of the command as it is.
+InspectCommand = with_options_of(*_SCHEMAS, hidden=_ONLY_FOR_DIF, headings=_HEADINGS)
 Unused = Annotated[list[str] | None, Option(hidden=True)]
 
 
@@ -71,8 +95,7 @@ def inspect(
 ) -> None:
     """Show who has each value of each item, and what is in doubt."""
     from pygmh.io.write import to_json
-    from pygmh.runs.drafts import check_path, draft_of, save_draft
-    from pygmh.runs.execute import inspect_file
+    from pygmh.runs.inspection import check_path, draft_of, inspect_file, save_draft
 
     if out is not None:
         check_path(out)
@@ -86,11 +109,11 @@ def inspect(
         if output_format is Format.table:
             show(as_options(f"{heading}{inspection}", context))
         else:
-            typer.echo(as_options(heading + inspection.summary(), context), err=True)
+            show_aside(as_options(heading + inspection.summary(), context))
     if output_format is not Format.table:
         show(csv_output(draft) if output_format is Format.csv else to_json(draft))
     if advice:
-        notice(advice)
+        notice(as_options(advice, context))
 
 
 def dif(
@@ -108,7 +131,7 @@ def dif(
         Option(metavar="VALUE", help="May be repeated. The default is every other group."),
     ] = None,
     labels: Annotated[
-        str | None, Option(metavar="CODE=NAME,...", help="Names for group codes: '0=boys,1=girls'.")
+        str | None, Option(metavar="CODE=NAME,...", help='Names for group codes: "0=boys,1=girls".')
     ] = None,
     output_format: FormatOption = Format.table,
     out: OutOption = None,
@@ -127,7 +150,7 @@ def demo(output_format: FormatOption = Format.table, out: OutOption = None) -> N
     )
     lines = [
         *textwrap.wrap(truth, 100),
-        "  pygmh dif FILE --items 'Q*' --group group --reference North",
+        '  pygmh dif FILE --items "Q*" --group group --reference North',
     ]
     for line in ["", *lines]:
         (show if output_format is Format.table else notice)(line)
@@ -162,7 +185,7 @@ def _scales(entries: list[str]) -> dict[str, str]:
     for entry in entries:
         name, _, items = (part.strip() for part in entry.partition("="))
         if not (name and items):
-            raise InputError(f"--scale {entry!r} needs a name and items, as in 'Anxiety=N1:N5'.")
+            raise InputError(f"--scale {entry!r} needs a name and items, as in Anxiety=N1:N5.")
         if name in scales:
             raise InputError(f"Two scales are called {name!r}. Give each its own name.")
         scales[name] = items
@@ -187,7 +210,7 @@ def _analyse(
     if output_format is Format.table:
         shown = as_options(run_summary(finished, tables=True), context)
     else:
-        typer.echo(as_options(run_summary(finished), context), err=True)
+        show_aside(as_options(run_summary(finished), context))
         shown = (
             csv_output(finished.results)
             if output_format is Format.csv

@@ -1,42 +1,264 @@
-"""One form of a run: read, checked for every comparison, and then analysed."""
+"""One form of a plan: read once, scored once on each scale, and checked for every comparison."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from pygmh._base import text
-from pygmh._base.errors import FindingsError, InputError, NothingToTestError
-from pygmh._base.labels import answer_form, spelling
+from pygmh._base.errors import FindingsError, InputError, NothingToTestError, noting, suggestion
+from pygmh._base.labels import MISSING_WORDS, answer_form, spelling
 from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Skipped
-from pygmh.dif.analysis import analyse
-from pygmh.dif.followup.facts import ItemFacts
-from pygmh.dif.followup.follow import follow_up
-from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind, Remedy, refusal, spellings
-from pygmh.dif.input.rules import ValueTable
-from pygmh.dif.input.sample import Sample
-from pygmh.dif.inspection import Inspection, inspect
+from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind, Remedy, spellings
+from pygmh.dif.input.rules import ScoringRules, ValueTable
+from pygmh.dif.input.sample import Sample, check_sample
 from pygmh.dif.settings import Settings
-from pygmh.io.files import STANDARD_INPUT
 from pygmh.io.keys import key_file, read_scoring
 from pygmh.runs.forms import Form, Groups, Source, read_form
-from pygmh.runs.plan import Followup, Plan, PlannedForm, Stray, on_form, on_scale
-from pygmh.runs.run import RunAnalysis
-from pygmh.runs.withholding import coverage, without_unsafe_sums
+from pygmh.runs.plan import (
+    Inputs,
+    Plan,
+    PlannedForm,
+    UnknownItem,
+    settings_on_form,
+    settings_on_scale,
+)
 
-OnScale = tuple[ValueTable, Sequence[Finding]]
+ScaleFindings = tuple[ValueTable, Sequence[Finding]]
+"""A scale's values, and the doubts about them."""
 
 
-def on_whole_form(
-    form: str | None, scales: Mapping[str | None, OnScale], reverse: Sequence[str]
+@dataclass(frozen=True, eq=False)
+class CheckedForm:
+    """A form that is ready to be analysed. It no longer holds the file's columns."""
+
+    name: str | None
+    """None for the one file of `pygmh dif`."""
+    source: Source
+    files: list[InputFile]
+    """The data come first."""
+    notices: list[str]
+    set_aside: Mapping[str, int]
+    rows: "pd.Index[int]"
+    identities: "pd.Index[int]"
+    """These three are the `Form`'s."""
+    labels: list[set[str]]
+    """For each of the plan's comparisons, the groups that occur in its column."""
+    requested: list[Groups]
+    """For each, the groups that the plan asks for, as this file names them."""
+    compared: dict[int, Groups]
+    """By a comparison's position, the part of it that this form has people for."""
+    samples: dict[tuple[str | None, int], Sample | None]
+    """By scale and comparison. A sample is None if it was dropped to save memory."""
+    skipped: list[Skipped]
+    findings: list[Finding]
+    """The doubts about the form's values, for which the run must stop."""
+    unknown_items: set[UnknownItem]
+    """The entries of the plan's lists of items that match nothing on this form."""
+
+
+def check_form(plan: Plan, planned: PlannedForm, inputs: Inputs) -> CheckedForm:
+    """Read one form, and check each comparison on each of its scales."""
+    name = None if plan.is_one_file else planned.label
+    with errors_about("Form", name):
+        settings = [plan.settings_of(planned, wanted) for wanted in plan.comparisons]
+        for_reading = settings[0]
+        if len({each.field_test for each in settings}) > 1:
+            # An item that one comparison's field_test brought in would be an anchor in the others.
+            for_reading = for_reading.model_copy(update={"field_test": None})
+        files = input_files(planned, inputs)
+        form = read_planned(planned, [x.group for x in plan.comparisons], for_reading, inputs)
+        with noting(form.notices):
+            return _check_comparisons(plan, planned, inputs, name, form, files, settings)
+
+
+def _check_comparisons(
+    plan: Plan,
+    planned: PlannedForm,
+    inputs: Inputs,
+    name: str | None,
+    form: Form,
+    files: list[InputFile],
+    settings: list[Settings],
+) -> CheckedForm:
+    _refuse_tests_without_design(plan, form)
+    shared = Settings.model_fields.keys() - planned.settings.model_fields_set
+    expanded = [settings_on_form(each, form.items, shared) for each in settings]
+    settings = [each for each, _ in expanded]
+    requested = [form.resolved(wanted.groups) for wanted in plan.comparisons]
+    labels = [form.group_labels(groups) for groups in requested]
+    if plan.is_one_file:
+        _refuse_unused_labels(form, plan.comparisons[0])
+        compared, skipped = dict(enumerate(requested)), list[Skipped]()
+    else:
+        compared, skipped = _comparisons_with_people(name, requested, labels)
+
+    samples: dict[tuple[str | None, int], Sample | None] = {}
+    findings: dict[str | None, ScaleFindings] = {}
+    for scale, part, key in scales_of(form, planned, inputs):
+        match, by, already_scored = part.match, part.by, dict[str, Any]()
+        for position, groups in compared.items():
+            with errors_about("Scale", scale):
+                try:
+                    samples[scale, position] = sample = check_sample(
+                        part.responses,
+                        part.group(groups),
+                        groups.reference,
+                        groups.focal,
+                        key,
+                        match,
+                        by,
+                        settings_on_scale(settings[position], {*form.items} - {*part.items}),
+                        part.design,
+                        part.scoring,
+                        with_options=plan.distractors,
+                        already_scored=already_scored,
+                    )
+                except NothingToTestError as error:
+                    skipped.append(skip(name, scale, groups, error))
+                except FindingsError as error:
+                    findings[scale] = error.table, error.findings
+                else:
+                    findings.setdefault(scale, (sample.scored.table, ()))
+    return CheckedForm(
+        name=name,
+        source=form.source,
+        files=files,
+        notices=[*dict.fromkeys(form.notices), *plan.notices_on(planned)],
+        set_aside=form.set_aside,
+        rows=form.rows,
+        identities=form.identities,
+        labels=labels,
+        requested=requested,
+        compared=compared,
+        samples=samples,
+        skipped=skipped,
+        findings=list(_findings_of_form(name, findings, settings[0].reverse or ())),
+        unknown_items={entry for _, unknown in expanded for entry in unknown},
+    )
+
+
+def input_files(planned: PlannedForm, inputs: Inputs) -> list[InputFile]:
+    """The form's data, and then any files of its key or scoring rules."""
+    files = [inputs.describe("data", planned.file)]
+    is_key_file = planned.key and key_file(planned.key, inputs.folder)
+    for name in (planned.key if is_key_file else None, planned.scoring):
+        if name and name not in inputs.values:
+            files.append(inputs.describe("key", name))
+    return files
+
+
+def read_planned(
+    planned: PlannedForm,
+    groups: Sequence[str],
+    settings: Settings,
+    inputs: Inputs,
+    also_kept: Mapping[str, Sequence[str]] | None = None,
+) -> Form:
+    """The whole form, with the items of all its scales."""
+    scoring = None
+    if planned.scoring and planned.scoring in inputs.values:
+        scoring = ScoringRules.of(inputs.values[planned.scoring])
+    elif planned.scoring:
+        scoring = read_scoring(inputs.folder / planned.scoring, planned.encoding)
+    if planned.scales:  # Only a scale's own list can say which scale a field-test item is on.
+        settings = settings.model_copy(update={"field_test": None})
+    file = inputs.find(planned.file)
+    return read_form(file, planned.source, groups, settings, scoring, also_kept=also_kept)
+
+
+def scales_of(
+    form: Form, planned: PlannedForm, inputs: Inputs
+) -> Iterator[tuple[str | None, Form, Any]]:
+    """Each scale's name, its part of the form and its key. A form without scales has one, None."""
+    for name in planned.scales or [None]:
+        with errors_about("Scale", name):
+            part = form if name is None else form.on_scale(planned.scales[name])
+            given = inputs.values.get(planned.key or "")
+            key = part.key(inputs.folder) if given is None else given
+        yield name, part, key
+
+
+@contextmanager
+def errors_about(kind: str, name: str | None) -> Iterator[None]:
+    """Start the message of any `InputError` with the form or scale that it is about."""
+    try:
+        yield
+    except InputError as error:
+        if name is not None:
+            error.args = (f"{kind} {name!r}: {error}",)
+        raise
+
+
+def skip(form: str | None, scale: str | None, groups: Groups, reason: object) -> Skipped:
+    return Skipped(
+        form=form,
+        scale=scale,
+        group=groups.group,
+        reference=groups.reference,
+        focal=", ".join(groups.focal or ()) or None,
+        reason=str(reason),
+    )
+
+
+def _comparisons_with_people(
+    form: str | None, requested: Sequence[Groups], labels: Sequence[set[str]]
+) -> tuple[dict[int, Groups], list[Skipped]]:
+    """Split each comparison into the part whose groups are on the form, and the rest."""
+    compared, skipped = {}, []
+    for position, (groups, present) in enumerate(zip(requested, labels, strict=True)):
+        absent = [x for x in (groups.reference, *(groups.focal or ())) if x not in present]
+        focal = tuple(x for x in groups.focal or present - {groups.reference} if x in present)
+        if focal and not absent:
+            compared[position] = groups
+            continue
+        if focal and groups.reference in present:
+            compared[position] = groups.model_copy(update={"focal": focal})
+            groups = groups.model_copy(update={"focal": tuple(absent)})
+        who = (
+            f"in the group {text.listing(absent, 'or')}"
+            if absent
+            else "outside the reference group"
+        )
+        skipped.append(
+            skip(form, None, groups, f"Too small to compare: the form has nobody {who}.")
+        )
+    return compared, skipped
+
+
+def _refuse_tests_without_design(plan: Plan, form: Form) -> None:
+    for name in ("pool", "bundles", "distractors"):
+        if form.design is not None and getattr(plan, name):
+            raise InputError(
+                f"{name} has no design-based test, and one that ignored the sampling design would "
+                f"mislead. Leave out {name}."
+            )
+
+
+def _refuse_unused_labels(form: Form, groups: Groups) -> None:
+    if not groups.labels:
+        return
+    codes = form.group_labels(groups.model_copy(update={"labels": {}}))
+    codes.update(form.value_labels.get(groups.group, {}).values())
+    if unknown := groups.labels.keys() - codes - MISSING_WORDS:
+        code = min(unknown)
+        raise InputError(
+            f"The labels name the code {code!r}, which nobody has. {suggestion(code, codes)}"
+        )
+
+
+def _findings_of_form(
+    form: str | None, scales: Mapping[str | None, ScaleFindings], reverse: Sequence[str]
 ) -> Iterator[Finding]:
-    """Each scale's findings, with their place. A setting holds for all the scales of a form."""
+    """Each scale's findings, which say where they are and have remedies for the whole form.
+
+    A setting holds for all of a form's scales. So `reverse` must list the items of them all, and a
+    code cannot be declared missing if another scale uses it as a score.
+    """
     for table, findings in scales.values():
         for remedy in (x for each in findings for x in each.remedies if x.setting == "reverse"):
             others = set(reverse) - set(map(spelling, table.items))
@@ -55,7 +277,7 @@ def on_whole_form(
 
 
 def _is_a_score_elsewhere(
-    finding: Finding, own: ValueTable, scales: Mapping[str | None, OnScale]
+    finding: Finding, own: ValueTable, scales: Mapping[str | None, ScaleFindings]
 ) -> bool:
     assert finding.cells is not None
     codes = {answer_form(own.value(*cell)) for cell in np.argwhere(finding.cells)}
@@ -65,267 +287,3 @@ def _is_a_score_elsewhere(
         if table is not own and any(answer_form(table.value(*cell)) in codes for cell in scores):
             return True
     return False
-
-
-@dataclass(frozen=True, eq=False)
-class Scale:
-    """The items of a form that are matched on one total: all of them, unless it has scales."""
-
-    name: str | None
-    form: Form
-    key: pd.DataFrame | None
-    files: list[InputFile]
-    """The data come first."""
-    others: set[str]
-    """The items that only the form's other scales have."""
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    """All that one analysis needs, checked. The file's columns are no longer among it."""
-
-    sample: Sample
-    groups: Groups
-    source: Source
-    data: InputFile
-    form: str | None
-    scale: str | None
-    set_aside: Mapping[str, int]
-    rows: "pd.Index[int]"
-    identities: "pd.Index[int]"
-
-    @property
-    def responses(self) -> int:
-        """How many it holds, as a measure of its memory."""
-        return int(self.sample.scored.responses.codes.size)
-
-    def analysed(self, facts: ItemFacts | None, bundled_by: str | None) -> RunAnalysis:
-        result, bundles = replace(analyse(self.sample), set_aside=self.set_aside), {}
-        if facts is not None and bundled_by is not None:
-            bundles = facts.sets(bundled_by, self.form, [spelling(x) for x in result.items])
-        followups = tuple(follow_up(self.sample, result, bundles))
-        place = self.groups, self.source, self.data, self.form, self.scale
-        return RunAnalysis(result, *place, followups, self.sample.scored.withheld, self.rows)
-
-
-def read_scales(
-    planned: PlannedForm,
-    groups: Sequence[str],
-    settings: Settings,
-    folder: Path,
-    *,
-    is_hashed: bool = True,
-) -> list[Scale]:
-    """Each scale is read on its own, so that a range of items means what it does in the file."""
-    files, forms = [InputFile.of("data", folder / planned.file, is_hashed=is_hashed)], {}
-    if planned.key and (path := key_file(planned.key, folder)):
-        files.append(InputFile.of("key", path))
-    scoring = None
-    if planned.scoring:
-        files.append(InputFile.of("key", folder / planned.scoring))
-        scoring = read_scoring(folder / planned.scoring, planned.encoding)
-    if planned.scales:  # Only a scale's own list can say which scale a field-test item is on.
-        settings = settings.model_copy(update={"field_test": None})
-    for name, source in planned.sources.items():
-        with naming("Scale", name):
-            form = read_form(folder / source.file, source, groups, settings, scoring)
-            forms[name] = form, form.key(folder)
-    items = {item for form, _ in forms.values() for item in form.items}
-    return [Scale(x, form, key, files, items - {*form.items}) for x, (form, key) in forms.items()]
-
-
-def items_of(scales: Sequence[Scale]) -> list[str]:
-    """The items of the whole form."""
-    return list(dict.fromkeys(item for scale in scales for item in scale.form.items))
-
-
-def task_of(
-    scale: Scale, form_name: str | None, groups: Groups, settings: Settings, followup: Followup
-) -> Task:
-    """Check one comparison on one scale. The settings are those of `item_lists.on_form`."""
-    form = scale.form
-    for name in ("pool", "bundles", "distractors"):
-        if form.design is not None and getattr(followup, name, None):
-            raise InputError(
-                f"{name} has no design-based test, and one that ignored the sampling design would "
-                f"mislead. Leave out {name}."
-            )
-    settings = on_scale(settings, scale.others)
-    sample = form.sample(groups, settings, scale.key, with_options=followup.distractors)
-    place = form.source, scale.files[0], form_name, scale.name
-    return Task(sample, groups, *place, form.set_aside, form.rows, form.identities)
-
-
-def inspected(scale: Scale, settings: Settings) -> Inspection:
-    """Codes that the file declares missing are shown too, since one may stand for an omission."""
-    form, path = scale.form, Path(scale.form.source.file)
-    blanks = {item: codes for item, codes in form.declared_missing.items() if item in form.items}
-    if blanks and path != STANDARD_INPUT:
-        form = read_form(path, form.source, [], settings, form.scoring, also_kept=blanks)
-    with naming("Scale", scale.name):
-        found = inspect(form.responses, scale.key, form.scoring, form.match, settings, blanks)
-    cells = zip(found.values["item"], found.values["value"], strict=True)
-    labels = [form.value_labels.get(item, {}).get(value, "") for item, value in cells]
-    return replace(found, values=found.values.assign(label=labels)) if any(labels) else found
-
-
-@contextmanager
-def naming(kind: str, name: str | None) -> Iterator[None]:
-    """An error says which form or scale it is about."""
-    try:
-        yield
-    except InputError as error:
-        if name is not None:
-            error.args = (f"{kind} {name!r}: {error}",)
-        raise
-
-
-@dataclass(eq=False)
-class CheckedForm:
-    """A form that is ready for its analyses, and later holds them."""
-
-    files: list[InputFile]
-    notices: list[str]
-    table: Hashable
-    """Equal for forms that read the same file, and the same sheet or member of it."""
-    people: "pd.Index[int]"
-    """Who of that file they are, as `Form.identities` numbers them."""
-    tasks: list[tuple[int, Task]] = field(default_factory=list)
-    """Each with the position of its comparison."""
-    analyses: list[tuple[int, RunAnalysis]] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-    labels: list[set[str]] = field(default_factory=list)
-    """For each comparison, the groups that the form has."""
-    absent: list[set[str]] = field(default_factory=list)
-    """And those that the comparison names in vain."""
-    strays: set[Stray] = field(default_factory=set)
-    """What the plan's lists of items name, and this form lacks."""
-    findings: list[Finding] = field(default_factory=list)
-    """The doubts about its values, for which the run must stop."""
-    _scales: dict[str | None, OnScale] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, scales: list[Scale]) -> "CheckedForm":
-        notices = dict.fromkeys(notice for scale in scales for notice in scale.form.notices)
-        files, form = scales[0].files, scales[0].form
-        table = files[0].sha256, form.source.sheet, form.source.member
-        return cls(files, list(notices), table, form.identities)
-
-    def add(
-        self,
-        comparison: int,
-        scale: Scale,
-        form: str | None,
-        groups: Groups,
-        settings: Settings,
-        followup: Followup,
-    ) -> None:
-        with naming("Scale", scale.name):
-            try:
-                task = task_of(scale, form, groups, settings, followup)
-            except NothingToTestError as error:
-                self.skip(form, scale.name, groups, error)
-            except FindingsError as error:
-                self._scales[scale.name] = error.table, error.findings
-            else:
-                self.tasks.append((comparison, task))
-                self._scales.setdefault(scale.name, (task.sample.scored.table, ()))
-        self.findings = list(on_whole_form(form, self._scales, settings.reverse or ()))
-
-    def skip(self, form: str | None, scale: str | None, groups: Groups, reason: object) -> None:
-        self.skipped.append(
-            Skipped(
-                form=form,
-                scale=scale,
-                group=groups.group,
-                reference=groups.reference,
-                focal=", ".join(groups.focal or ()) or None,
-                reason=str(reason),
-            )
-        )
-
-
-def refuse_doubts(forms: Iterable[CheckedForm]) -> None:
-    if findings := [finding for form in forms for finding in form.findings]:
-        raise refusal(findings)
-
-
-def sharing_people(forms: Sequence[CheckedForm]) -> Iterator[list[int]]:
-    """The forms' positions, in the smallest sets such that nobody is in two sets."""
-    by_table = defaultdict(list)
-    for position, form in enumerate(forms):
-        by_table[form.table].append(position)
-    for positions in by_table.values():
-        if len(positions) == 1:
-            yield positions
-            continue
-        person = pd.factorize(np.concatenate([forms[x].people for x in positions]))[0]
-        holder = np.repeat(np.arange(len(positions)), [len(forms[x].people) for x in positions])
-        holds = scipy.sparse.csr_array((np.ones(len(person), bool), (holder, person)))
-        sets, set_of = scipy.sparse.csgraph.connected_components(holds @ holds.T)
-        yield from (np.compress(set_of == number, positions).tolist() for number in range(sets))
-
-
-def analyse_forms(
-    forms: Sequence[CheckedForm], facts: ItemFacts | None, bundled_by: str | None
-) -> None:
-    """Turn the tasks of forms that share people into analyses, or reasons for none."""
-    places, analyses, coverages = [], [], []
-    for form in forms:
-        while form.tasks:
-            comparison, task = form.tasks.pop(0)
-            with naming("Form", task.form), naming("Scale", task.scale):
-                try:
-                    analyses.append(task.analysed(facts, bundled_by))
-                except NothingToTestError as error:
-                    form.skip(task.form, task.scale, task.groups, error)
-                    continue
-            places.append((form, comparison))
-            coverages.append(coverage(task.sample, task.identities, analyses[-1]))
-    protected = without_unsafe_sums(analyses, coverages)
-    for (form, comparison), analysis in zip(places, protected, strict=True):
-        form.analyses.append((comparison, analysis))
-
-
-def check_form(plan: Plan, planned: PlannedForm, folder: Path) -> CheckedForm:
-    """Read one form of a plan, and check each comparison on each of its scales."""
-    with naming("Form", planned.label):
-        settings = [plan.settings_of(planned, wanted) for wanted in plan.comparisons]
-        common = settings[0]
-        if len({each.field_test for each in settings}) > 1:
-            # An item that one comparison's field_test brought in would be an anchor in the others.
-            common = common.model_copy(update={"field_test": None})
-        scales = read_scales(planned, [x.group for x in plan.comparisons], common, folder)
-        checked, form, present = CheckedForm.of(scales), scales[0].form, {}
-        checked.notices += plan.notices_on(planned)
-        for position, wanted in enumerate(plan.comparisons):
-            shared = Settings.model_fields.keys() - planned.settings.model_fields_set
-            settings[position], strays = on_form(settings[position], items_of(scales), shared)
-            checked.strays |= strays
-            groups = form.resolved(wanted.groups)
-            checked.labels.append(labels := form.group_labels(groups))
-            checked.absent.append({groups.reference, *(groups.focal or ())} - labels)
-            present[position], reason = _present(labels, groups)
-            if reason:
-                if made := present[position]:
-                    unmade = tuple(x for x in groups.focal or () if x not in (made.focal or ()))
-                    groups = groups.model_copy(update={"focal": unmade})
-                checked.skip(planned.label, None, groups, reason)
-        for scale in scales:
-            for position, found in present.items():
-                if found is not None:
-                    checked.add(position, scale, planned.label, found, settings[position], plan)
-        return checked
-
-
-def _present(labels: set[str], wanted: Groups) -> tuple[Groups | None, str]:
-    """The part of a comparison that a form's group labels allow, and a sentence on the rest."""
-    absent = [name for name in (wanted.reference, *(wanted.focal or ())) if name not in labels]
-    focal = tuple(name for name in wanted.focal or labels - {wanted.reference} if name in labels)
-    if not absent and focal:
-        return wanted, ""
-    who = f"in the group {text.listing(absent, 'or')}" if absent else "outside the reference group"
-    reason = f"Too small to compare: the form has nobody {who}."
-    if wanted.reference in absent or not focal:
-        return None, reason
-    return wanted.model_copy(update={"focal": focal}), reason

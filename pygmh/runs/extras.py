@@ -1,10 +1,12 @@
 """What a run adds to its analyses: pooled results, the earlier run, and facts about items."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
+
+import pandas as pd
 
 from pygmh._base import text
 from pygmh._base.errors import InputError, suggestion
@@ -12,12 +14,13 @@ from pygmh._base.labels import spelling
 from pygmh.audit.manifest import InputFile
 from pygmh.dif.columns import COLUMNS
 from pygmh.dif.followup.facts import ItemFacts
-from pygmh.dif.followup.history import PREVIOUS_COLUMNS, absent_flags
+from pygmh.dif.followup.history import PREVIOUS_COLUMNS
 from pygmh.dif.followup.pooling import POOLED_COLUMNS, FormResult, pooled
-from pygmh.dif.settings import Settings
 from pygmh.io.read import read_columns
-from pygmh.runs.plan import Followup, Plan, PlannedForm
-from pygmh.runs.run import EarlierRun, Pool, Run, RunAnalysis, read_earlier_run
+from pygmh.runs.forms import Source
+from pygmh.runs.plan import Inputs, Plan
+from pygmh.runs.previous import earlier_run, part_that_applies
+from pygmh.runs.run import EarlierRun, Pool, Run, RunAnalysis
 from pygmh.runs.withholding import withholding_notices
 
 _NAMES_OF_A_KEY = frozenset(
@@ -27,18 +30,29 @@ _NAMES_OF_A_KEY = frozenset(
 
 
 def read_item_info(
-    path: Path, has_forms: bool, has_scales: bool, taken: Collection[str], encoding: str | None
+    file: Path | pd.DataFrame,
+    has_forms: bool,
+    has_scales: bool,
+    taken: Collection[str],
+    encoding: str | None,
 ) -> ItemFacts:
     """Read the column `item`, the column `form` if facts differ by form, and every other as a fact.
 
     Args:
-        path: Any kind of data file.
+        file: Any kind of data file, or a data frame, whose index may be `item`.
         has_forms: Whether the run follows a plan.
         has_scales: Whether the run has scales, and so a column `scale` that needs no second.
         taken: The columns that the results have already.
         encoding: That of the responses, if it was given, for a file that is not Unicode.
     """
-    frame = read_columns(path, [], list, likely=["item", "Item", "ITEM"], likely_encoding=encoding)
+    if isinstance(file, pd.DataFrame):
+        path, frame = (
+            "item_info",
+            file.reset_index(drop=file.index.name != "item" or "item" in file),
+        )
+    else:
+        path, likely = str(file), ["item", "Item", "ITEM"]
+        frame = read_columns(file, [], list, likely=likely, likely_encoding=encoding)
     cells = {
         str(name): column.astype(object).map(spelling, "ignore").fillna("").tolist()
         for name, column in frame.items()
@@ -67,7 +81,7 @@ def read_item_info(
     return ItemFacts(tuple(cells), values)
 
 
-def require_bundles(facts: ItemFacts, name: str, path: Path) -> None:
+def _require_bundles(facts: ItemFacts, name: str, path: str) -> None:
     """Refuse a column of bundles that the file lacks, or that joins no two items."""
     if name not in facts.names:
         raise InputError(
@@ -80,7 +94,7 @@ def require_bundles(facts: ItemFacts, name: str, path: Path) -> None:
         )
 
 
-def for_sharing(
+def _shareable_facts(
     facts: ItemFacts,
     items: Iterable[tuple[str | None, str]],
     keys: Mapping[tuple[str | None, str], str] | None,
@@ -134,92 +148,105 @@ def _holds_the_key(
 
 _COLUMNS_OF_RESULTS = {"form", "scale", *COLUMNS, *POOLED_COLUMNS, *PREVIOUS_COLUMNS}
 _NO_OPTIONS = (
-    "distractors needs the options that people chose. Give the file of raw answers, and its key "
-    "(--key) or scoring file (--scoring)."
+    "distractors needs the options that people chose. Give the file of raw answers, and its `key` "
+    "or `scoring`."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Extras:
-    """The follow-up's options, with the files that they name read and checked."""
+    """A plan's item facts and earlier run. They are read first, so that a mistake stops early."""
 
-    options: Followup
+    plan: Plan
     facts: ItemFacts | None
+    facts_file: InputFile | None
     previous: EarlierRun | None
-    files: list[InputFile]
 
     @classmethod
-    def read(cls, options: Followup, folder: Path, forms: Sequence[PlannedForm]) -> Self:
-        if options.distractors and not any(form.key or form.scoring for form in forms):
+    def read(cls, plan: Plan, inputs: Inputs) -> Self:
+        if plan.distractors and not any(form.key or form.scoring for form in plan.forms):
             raise InputError(_NO_OPTIONS)
-        facts, previous, files = None, None, []
-        if options.item_info is not None:
-            path, taken = folder / options.item_info, _COLUMNS_OF_RESULTS
-            has_forms, has_scales = isinstance(options, Plan), any(form.scales for form in forms)
-            facts = read_item_info(path, has_forms, has_scales, taken, forms[0].encoding)
-            files.append(InputFile.of("item_info", path))
-            if options.bundles is not None:
-                require_bundles(facts, options.bundles, path)
-        if options.previous is not None:
-            previous = read_earlier_run(folder / options.previous)
-            files += [InputFile.of("previous", path) for path in previous.files]
-        return cls(options, facts, previous, files)
+        facts, file, previous = None, None, None
+        if plan.item_info is not None:
+            facts = read_item_info(
+                inputs.find(plan.item_info),
+                has_forms=not plan.is_one_file,
+                has_scales=any(form.scales for form in plan.forms),
+                taken=_COLUMNS_OF_RESULTS,
+                encoding=plan.forms[0].encoding,
+            )
+            file = inputs.describe("item_info", plan.item_info)
+            if plan.bundles is not None:
+                _require_bundles(facts, plan.bundles, file.name)
+        if plan.previous is not None:
+            previous = earlier_run(inputs.find(plan.previous))
+        return cls(plan, facts, file, previous)
 
     def added_to(self, run: Run) -> Run:
         """The whole run. An option that turned out to add nothing is refused."""
         facts, previous, notices = self.facts, self.previous, list(run.notices)
         notices += withholding_notices(run.analyses)
-        files = list(self.files)
+        files, run = list(run.inputs), replace(run, pools=list(_pools(self.plan, run.analyses)))
         followups = (followed for each in run.analyses for followed in each.followups)
-        if self.options.distractors and not any(followed.options for followed in followups):
+        if self.plan.distractors and not any(followed.options for followed in followups):
             raise InputError(_NO_OPTIONS)
-        if facts is not None:
-            given, (facts, remarks) = facts, self._facts_of(run, facts)
+        if facts is not None and (file := self.facts_file) is not None:
+            given, (facts, remarks) = facts, self._facts_of(run, facts, file.name)
             notices += remarks
-            is_key_file = any((x.role, x.name) == ("key", files[0].name) for x in run.inputs)
+            is_key_file = any((x.role, x.name) == ("key", file.name) for x in run.inputs)
             if is_key_file or len(facts.names) < len(given.names):
                 # The other columns are shared, so a search would recover the key from the hash.
-                files[0] = files[0].model_copy(update={"sha256": None})
+                file = file.model_copy(update={"sha256": None})
+            files.append(file)
         if previous is not None:
-            previous, remarks = _matched(previous, run)
+            previous, remarks = part_that_applies(previous, run)
+            files += previous.files
             notices += remarks
         return replace(
             run,
-            inputs=[*run.inputs, *files],
+            inputs=files,
             notices=notices,
             item_facts=facts,
-            bundled_by=self.options.bundles,
+            bundled_by=self.plan.bundles,
             previous=previous,
         )
 
-    def _facts_of(self, run: Run, facts: ItemFacts) -> tuple[ItemFacts, list[str]]:
+    def _facts_of(self, run: Run, facts: ItemFacts, name: str) -> tuple[ItemFacts, list[str]]:
         items = [(each.form, item) for each in run.analyses for item in each.items]
         keys = {
             (each.form, item): answer
             for each in run.analyses
             for item, answer in (each.result.key or {}).items()
         }
-        name, bundled_by = self.files[0].name, self.options.bundles
-        facts, notices = for_sharing(facts, items, None if self.options.distractors else keys, name)
+        bundled_by = self.plan.bundles
+        facts, notices = _shareable_facts(
+            facts, items, None if self.plan.distractors else keys, name
+        )
         if bundled_by is not None and bundled_by not in facts.names:
             raise InputError(f"Bundles by {bundled_by!r} would show the key. Name another column.")
         if bundled_by is not None:
-            require_bundles(facts, bundled_by, Path(name))
+            _require_bundles(facts, bundled_by, name)
         return facts, notices
 
 
-def pools_of(
-    analyses: Sequence[RunAnalysis], chosen: Sequence[int], settings: Settings
-) -> list[Pool]:
-    """One comparison, whose analyses are at the `chosen` positions, pooled on each scale."""
-    pools = []
-    for scale in dict.fromkeys(analyses[position].scale for position in chosen):
-        positions = [position for position in chosen if analyses[position].scale == scale]
-        members = [analyses[position] for position in positions]
-        _refuse_what_cannot_be_pooled(members)
-        forms = [FormResult(each.form or "", each.result, each.withheld) for each in members]
-        pools.append(Pool(scale, positions, settings, *pooled(forms, settings)))
-    return pools
+def _pools(plan: Plan, analyses: Sequence[RunAnalysis]) -> Iterator[Pool]:
+    """Each comparison on each scale, over all the forms, if the plan asks for that."""
+    members = defaultdict(list)
+    for position, analysis in enumerate(analyses if plan.pool else ()):
+        members[analysis.comparison, analysis.scale].append(position)
+    for (comparison, scale), positions in sorted(members.items(), key=lambda x: x[0][0]):
+        chosen = [analyses[position] for position in positions]
+        _refuse_what_cannot_be_pooled(chosen)
+        settings = plan.settings_of(None, plan.comparisons[comparison])
+        forms = [FormResult(each.form or "", each.result, each.withheld) for each in chosen]
+        yield Pool(scale, positions, settings, *pooled(forms, settings))
+
+
+def file_identity(data: InputFile | None, source: Source | None) -> Hashable:
+    """Equal for forms that read the same file, and the same sheet or member of it."""
+    assert data is not None
+    assert source is not None
+    return data.sha256 or data.name, source.sheet, source.member
 
 
 def _refuse_what_cannot_be_pooled(members: list[RunAnalysis]) -> None:
@@ -231,10 +258,7 @@ def _refuse_what_cannot_be_pooled(members: list[RunAnalysis]) -> None:
                 f"The reference group is {first.groups.reference!r} on the form {first.form!r} and "
                 f"{each.groups.reference!r} on {each.form!r}. To pool them, name it in labels."
             )
-        file = (
-            each.data.sha256 if each.data else None,
-            (each.source.sheet, each.source.member) if each.source else None,
-        )
+        file = file_identity(each.data, each.source)
         for other in seen[file]:
             assert each.rows is not None
             assert other.rows is not None
@@ -247,45 +271,3 @@ def _refuse_what_cannot_be_pooled(members: list[RunAnalysis]) -> None:
                     "rows with where, or make them one form and name the column of forms in by."
                 )
         seen[file].append(each)
-
-
-def _matched(previous: EarlierRun, run: Run) -> tuple[EarlierRun, list[str]]:
-    """The earlier rows that bear on this run, and sentences on what they lack."""
-    items = {item for each in run.analyses for item in each.items}
-    now = {
-        (each.groups.group, frozenset(map(str, (each.result.reference, comparison.focal))))
-        for each in run.analyses
-        for comparison in each.result.comparisons
-    }
-    then = [(row.group, frozenset((row.reference, row.focal))) for row in previous.rows]
-    found = [
-        (row, groups)
-        for row, groups in zip(previous.rows, then, strict=True)
-        if row.item in items and groups in now
-    ]
-    if not found and now.isdisjoint(then):
-        raise InputError(
-            f"The previous run compared other groups: {_in_words(set(then))}, and not "
-            f"{_in_words(now)}. Name the column and the groups as it did (--labels)."
-        )
-    if not found:
-        raise InputError(
-            f"The previous run has none of these items: it has {previous.rows[0].item!r} and "
-            f"this one {min(items)!r}. An item must keep its name from run to run."
-        )
-    lacking = now - {groups for _, groups in found}
-    notices = [f"The previous run has no result for {_in_words(lacking)}."] if lacking else []
-    forms = {row.form for row, _ in found}
-    if run.pools and len(forms) > 1 and "" not in forms:
-        notices.append(
-            "The previous run did not pool its forms, so each pooled item stands beside its "
-            "gravest class on any of them. A pooled class A does not count as clearing that flag."
-        )
-    bearing = replace(previous, rows=[row for row, _ in found])
-    compared = replace(run, previous=bearing)
-    absent = absent_flags([compared.results, compared.pooled], previous.rows)
-    return replace(bearing, absent_flags=absent), notices
-
-
-def _in_words(comparisons: set[tuple[str, frozenset[str]]]) -> str:
-    return text.listing(sorted(f"{name} ({' and '.join(sorted(x))})" for name, x in comparisons))

@@ -1,6 +1,5 @@
 """The folder that a DIF run leaves: results, report, stored tables, R script and record."""
 
-import hashlib
 import os
 import secrets
 import tempfile
@@ -133,7 +132,7 @@ def _recorded(
     result, source = analysis.result, None
     if analysis.source is not None:
         given = analysis.source.model_dump(mode="json")
-        # What names no file is the key itself.
+        # A key that is no file's name is the answers themselves, which must not be recorded.
         name = Path(given["key"] or "").name
         names = {"file": Path(given["file"]).name, "key": name if name in key_files else None}
         names["scoring"] = given["scoring"] and Path(given["scoring"]).name
@@ -194,7 +193,7 @@ def write_run(
         result: From `detect_dif`.
         out: The folder. An earlier run in it is never overwritten.
         data: The file that holds the items and groups, whose SHA-256 the record then keeps.
-            For a DataFrame it keeps that of `data.to_csv(index=False, lineterminator="\\n")`.
+            For a DataFrame it keeps that of `data.to_csv(index=False)`, whatever its line ends.
             `verify` can rebuild the tables from it if it has the same rows and column names.
         title: The report's heading.
 
@@ -220,8 +219,7 @@ def write_run(
     """
     file, source = None, None
     if isinstance(data, pd.DataFrame):
-        content = data.to_csv(index=False, lineterminator="\n").encode()
-        file = InputFile(role="data", name="data.csv", sha256=hashlib.sha256(content).hexdigest())
+        file = InputFile.of_frame("data", "<data>", data)
     elif data is not None:
         file = InputFile.of("data", Path(data))
     if file is not None:
@@ -248,9 +246,7 @@ def save(run: Run, folder: Path) -> str:
             failure.add_note(f"The analysis itself succeeded, and its results are in {rescued}.")
         raise
     if len(run.distractors):
-        return (
-            f"{advice} Note that {manifest.DISTRACTORS}, the workbook and the report show the key."
-        )
+        advice += f" The workbook, the report and {manifest.DISTRACTORS} show the key."
     return advice
 
 

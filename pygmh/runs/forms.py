@@ -16,14 +16,13 @@ from pygmh._base.schema import Schema, option
 from pygmh._base.text import listing
 from pygmh.dif.input.long import LongResponses, long_responses
 from pygmh.dif.input.rules import NoScore, ScoringRules
-from pygmh.dif.input.sample import Sample, check_sample
 from pygmh.dif.input.scoring import EVERY_ITEM, Spellings, one_or_many
 from pygmh.dif.settings import Settings
 from pygmh.io.fixed_width import split_answers
 from pygmh.io.item_spec import beyond_items, find_name, select_items, split_list
 from pygmh.io.keys import read_key
 from pygmh.io.read import read_data
-from pygmh.io.request import Name, Reading, RowKinds, ValueLabels, joined
+from pygmh.io.request import Data, Name, Reading, Request, RowKinds, ValueLabels, joined
 from pygmh.io.selection import (
     NO_ID,
     USUAL_IDS,
@@ -68,7 +67,7 @@ class Source(DesignColumns, Reading):
         None, "The characters of one answer in an answer string, if more than 1.", "N", ge=1
     )
     where: Spellings = option(
-        (), "Keep only these rows: wave=1, 'grade=4|5', 'status!=void', 'age>=18'.", "CONDITION"
+        (), 'Keep only these rows: wave=1, "grade=4|5", "status!=void", "age>=18".', "CONDITION"
     )
     id: Name | None = option(
         None,
@@ -81,8 +80,8 @@ class Source(DesignColumns, Reading):
     def _has_one_layout(self) -> Self:
         if not (self.items or self.scoring):
             raise ValueError(
-                "Name the items, as in --items 'Q1:Q40', or each scale with --scale. A scoring "
-                "file (--scoring) can name them too."
+                "Name the items, as in `items='Q1:Q40'`, or those of each scale. A file in "
+                "`scoring` can name them too."
             )
         if self.long and self.split:
             raise ValueError(
@@ -102,7 +101,7 @@ class Groups(Schema):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_labels(cls, given: Any) -> Any:
+    def _with_groups_by_label(cls, given: Any) -> Any:
         """The reference and focal groups may be given by code or by name."""
         if not (isinstance(given, dict) and isinstance(given.get("labels"), dict)):
             return given
@@ -120,7 +119,7 @@ class Groups(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """A source, read. `people` has the columns that describe people, as the file wrote them."""
+    """A file of responses, read. `people` has its other columns, as the file wrote them."""
 
     source: Source
     """With the sheet, member and id that were read, and any items that `items` left out."""
@@ -128,7 +127,7 @@ class Form:
     people: pd.DataFrame
     decimal: str
     rows: "pd.Index[int]"
-    """A number for each row in use, which is the same however else the file is read."""
+    """Each row's place in the file, by which two forms that read one file find shared rows."""
     notices: tuple[str, ...] = ()
     value_labels: ValueLabels = field(default_factory=dict)
     design: SamplingDesign | None = None
@@ -164,7 +163,7 @@ class Form:
             if self.is_keyed and self.scoring is None:
                 raise InputError(
                     f"{self.source.file} has a Winsteps key (KEY1=), so its answers are options "
-                    "and not scores. Give the right answers with key (--key), in the items' order."
+                    "and not scores. Give the right answers with `key`, in the items' order."
                 )
             return None
         return read_key(self.source.key, folder, self.items, self.source.encoding)
@@ -182,7 +181,7 @@ class Form:
     def resolved(self, groups: Groups) -> Groups:
         """The groups under the file's value labels, unless the user has given them others.
 
-        `--focal A,B` names two groups, unless one group is called just that.
+        The focal entry `A,B` names two groups, unless one group is called just that.
         """
         groups = self._with_own_truth_values(groups)
         own = self.value_labels.get(groups.group, {})
@@ -220,24 +219,6 @@ class Form:
     def by(self) -> "pd.Series[Any] | None":
         return None if self.source.by is None else as_labels(self.people[self.source.by])
 
-    def sample(
-        self, groups: Groups, settings: Settings, key: pd.DataFrame | None, *, with_options: bool
-    ) -> Sample:
-        """The settings list each of their items."""
-        return check_sample(
-            self.responses,
-            self.group(groups),
-            groups.reference,
-            groups.focal,
-            key,
-            self.match,
-            self.by,
-            settings,
-            self.design,
-            self.scoring,
-            with_options=with_options,
-        )
-
 
 class _Selectors(NamedTuple):
     """The columns that `where` and `id` need."""
@@ -266,7 +247,7 @@ class _Selectors(NamedTuple):
 
 
 def read_form(
-    path: Path,
+    file: Path | pd.DataFrame,
     source: Source,
     groups: Sequence[str],
     settings: Settings,
@@ -278,18 +259,21 @@ def read_form(
 ) -> Form:
     """Read the items and the columns about people, by the rules of that `version` of the record.
 
-    A code that the file declares missing stays if it has another meaning, or is `also_kept`.
+    A code that the file declares missing becomes a blank, unless the settings or the scoring give
+    it another meaning, or it is in `also_kept`.
     """
     design = [source.weight, source.zone, source.half, source.psu, source.design_strata]
     named = [name for name in (*groups, source.match, source.by, *design) if name]
-    holders = [*(source.long or ()), *filter(None, [source.split])]
+    response_columns = [*(source.long or ()), *filter(None, [source.split])]
 
     def about_people(names: list[str]) -> list[str]:
         return list(dict.fromkeys([*named, *design_column_names(source, names)]))
 
     def items_among(names: list[str], people: list[str]) -> list[str]:
         in_file[:] = names
-        items = select_items(source.items, names) if source.items else _ruled(scoring, names)
+        items = (
+            select_items(source.items, names) if source.items else _items_with_rules(scoring, names)
+        )
         if clash := next((name for name in people if name in items), None):
             raise InputError(
                 f"The column {clash!r} describes people, but the items include it. "
@@ -301,11 +285,11 @@ def read_form(
     where = conditions_on_file(source.where)
     selectors, in_file = _Selectors(), list[str]()
 
-    def more(names: list[str]) -> list[str]:
+    def further_columns(names: list[str]) -> list[str]:
         nonlocal selectors
         people = about_people(names)
         items = [] if source.long or source.split else items_among(names, people)
-        selectors = _Selectors.of(source, where, names, {*people, *holders, *items})
+        selectors = _Selectors.of(source, where, names, {*people, *response_columns, *items})
         if source.split:
             return names  # An answer string may stand beside items that have their own columns.
         return [*items, *people, *selectors.alone]
@@ -320,17 +304,21 @@ def read_form(
         ruled = (value for x in tables for value in x if value and x[value] != NoScore.BLANK)
         return [*codes, *ruled, *(also_kept or {}).get(name, ())]
 
-    data = read_data(
-        path,
-        source,
-        [*named, *holders],
-        more,
-        likely=[str(x.column) for x in where],
-        is_id=lambda name: name in selectors.ids_alone,
-        kept_codes=kept_codes,
-        version=version,
-        row_kinds=row_kinds,
-    )
+    required = [*named, *response_columns]
+    if isinstance(file, pd.DataFrame):
+        data = _chosen_columns(file, Request(source.file, source, required, further_columns))
+    else:
+        data = read_data(
+            file,
+            source,
+            required,
+            further_columns,
+            likely=[str(x.column) for x in where],
+            is_id=lambda name: name in selectors.ids_alone,
+            kept_codes=kept_codes,
+            version=version,
+            row_kinds=row_kinds,
+        )
     with noting(data.notices):
         data = with_rows_selected(data, where)
     columns = data.columns
@@ -395,14 +383,24 @@ def read_form(
     )
 
 
-def _ruled(scoring: ScoringRules | None, names: list[str]) -> list[str]:
+def _chosen_columns(frame: pd.DataFrame, request: Request) -> Data:
+    """A data frame, as a reader would return it. Every row counts, and the index is not used."""
+    request.refuse_other_options("a data frame")
+    if not len(frame):
+        raise InputError(f"The data frame {request.file} has no rows.")
+    positions = request.positions(list(frame.columns))
+    columns = {name: frame.iloc[:, at].reset_index(drop=True) for name, at in positions.items()}
+    return Data(pd.DataFrame(columns, copy=False), request.reading)
+
+
+def _items_with_rules(scoring: ScoringRules | None, names: list[str]) -> list[str]:
     """The columns that a scoring file names, in the data's order."""
     assert scoring is not None
     shared = scoring.by_item.get(EVERY_ITEM, {}).values()
     if not scoring.items or any(isinstance(meaning, float) for meaning in shared):
         raise InputError(
             f"The scoring file has rules for every item ({EVERY_ITEM}), so it does not say which "
-            "columns are items. Name them, as in --items 'Q1:Q40'."
+            "columns are items. Name them, as in `items='Q1:Q40'`."
         )
     if not (items := [name for name in names if scoring.name_of(name) in scoring.by_item]):
         first = scoring.items[0]

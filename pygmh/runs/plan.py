@@ -1,20 +1,20 @@
-"""A reviewed plan: every form crossed with every comparison.
-
-Each function takes an unchecked table, and leaves one of the wrong type for the schema to refuse.
-"""
+"""A plan: every form crossed with every comparison. One file is a plan of one form."""
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, PrivateAttr, StrictBool, model_validator
+import pandas as pd
+from pydantic import Field, StrictBool, model_validator
 
 from pygmh._base import limits
 from pygmh._base.errors import InputError
+from pygmh._base.labels import as_pandas
 from pygmh._base.schema import Schema, option
-from pygmh.audit.manifest import InputFile
+from pygmh.audit.manifest import InputFile, Role
 from pygmh.dif.input.scoring import EVERY_ITEM, Scoring, Spellings, one_or_many
 from pygmh.dif.settings import Settings
 from pygmh.io.files import read_toml
@@ -24,20 +24,20 @@ from pygmh.io.request import Name
 from pygmh.runs.forms import Groups, Source
 from pygmh.survey.columns import DesignColumns
 
-Stray = tuple[str, str]
+UnknownItem = tuple[str, str]
 """A setting, and an entry of it that names no item."""
 
-_ONLY_ITEMS = "A column counts here only if items (--items) or a scale lists it."
+_ONLY_ITEMS = "A column counts here only if `items` or a scale lists it."
 
 
-def on_form(
+def settings_on_form(
     settings: Settings, items: Sequence[str], shared: Collection[str]
-) -> tuple[Settings, set[Stray]]:
-    """The settings with a form's items in place of ranges and globs, and what named none of them.
+) -> tuple[Settings, set[UnknownItem]]:
+    """The settings with ranges and globs expanded to a form's items, and entries that match none.
 
     Only the `shared` settings, which other forms use too, may name items that this form lacks.
     """
-    strays: set[Stray] = set()
+    unknown: set[UnknownItem] = set()
 
     def select(spec: Sequence[str], name: str) -> list[str]:
         picked = []
@@ -45,10 +45,10 @@ def on_form(
             try:
                 picked += select_items([entry], items, f"items in {name}")
             except InputError as error:
-                # Half a range is no item of another form.
+                # A range with one end on this form is a mistake, whatever other forms hold.
                 if name not in shared or any(end.strip() in items for end in entry.split(":")):
                     raise InputError(f"{error} {_ONLY_ITEMS}") from None
-                strays.add((name, entry))
+                unknown.add((name, entry))
         if not picked and name not in shared:
             return select_items(spec, items, f"items in {name}")
         return list(dict.fromkeys(picked))
@@ -56,14 +56,14 @@ def on_form(
     settings = _with_anchors(settings.with_items_selected(select), "form")
     if settings.recode is not None and "recode" in shared:
         elsewhere = settings.recode.keys() - {*items, EVERY_ITEM}
-        # As for one form, a stray name is a slip only beside an item that has no mapping.
+        # An unknown name can be a misspelling only if some item is left without a mapping.
         if not settings.recode.keys() >= set(items):
-            strays |= {("recode", name) for name in elsewhere}
+            unknown |= {("recode", name) for name in elsewhere}
         settings = _without_recodes(settings, elsewhere)
-    return settings, strays
+    return settings, unknown
 
 
-def on_scale(settings: Settings, others: Collection[str]) -> Settings:
+def settings_on_scale(settings: Settings, others: Collection[str]) -> Settings:
     """A form's settings without the items that only its other scales have."""
     own = settings.with_items_selected(lambda items, _: [x for x in items if x not in others])
     return _without_recodes(_with_anchors(own, "scale"), others)
@@ -97,7 +97,8 @@ def _without_recodes(settings: Settings, items: Collection[str]) -> Settings:
 FOR_EVERY_FORM = (*DesignColumns.model_fields, "scoring", "where", "id")
 
 
-def lifted(given: Any, keys: Iterable[str]) -> Any:
+# The next functions take unchecked tables, and leave any other value for a schema to refuse.
+def _moved_out_of_settings(given: Any, keys: Iterable[str]) -> Any:
     """The table with these keys moved up from its settings."""
     if not (isinstance(given, dict) and isinstance(given.get("settings"), dict)):
         return given
@@ -105,7 +106,7 @@ def lifted(given: Any, keys: Iterable[str]) -> Any:
     return _joined(given, moved) | {"settings": settings}
 
 
-def lowered(given: Any) -> Any:
+def _moved_into_settings(given: Any) -> Any:
     """The table with any setting that stands directly in it moved into its settings."""
     if not (isinstance(given, dict) and isinstance(given.get("settings", {}), dict)):
         return given
@@ -113,7 +114,7 @@ def lowered(given: Any) -> Any:
     return rest | {"settings": _joined(given.get("settings", {}), moved)} if moved else given
 
 
-def with_shared_keys(plan: Any) -> Any:
+def _with_shared_keys(plan: Any) -> Any:
     """The plan with its `FOR_EVERY_FORM` keys in each form. A form's own come first, except that
     its conditions add to the plan's."""
     if not (isinstance(plan, dict) and isinstance(plan.get("forms"), list)):
@@ -121,7 +122,7 @@ def with_shared_keys(plan: Any) -> Any:
     shared, rest = _split(plan, FOR_EVERY_FORM)
 
     def completed(form: Any) -> Any:
-        if not isinstance(form := lifted(form, shared), dict):
+        if not isinstance(form := _moved_out_of_settings(form, shared), dict):
             return form
         where = [x for part in (shared, form) for x in one_or_many(part.get("where", ()))]
         return shared | form | {"where": where}
@@ -143,13 +144,13 @@ def _joined(table: dict[str, Any], moved: dict[str, Any]) -> dict[str, Any]:
 NEWEST_VERSION = 2
 
 
-class Followup(Schema):
+class FollowupOptions(Schema):
     """What a run adds to its results. Each field is an option of `dif` and a key of a plan."""
 
     previous: str | None = option(
         None,
         "An earlier run's folder. Its class and delta go beside each item.",
-        "RUN",
+        "DIR",
         min_length=1,
     )
     item_info: str | None = option(
@@ -169,8 +170,8 @@ class Followup(Schema):
     def _has_what_it_needs(self) -> Self:
         if self.bundles is not None and self.item_info is None:
             raise ValueError(
-                "bundles names a column of the item information. Give that file in item_info "
-                f"(--item-info FILE), with the columns item and {self.bundles}."
+                "bundles names a column of the item information. Give that file in `item_info`, "
+                f"with the columns item and {self.bundles}."
             )
         return self
 
@@ -187,7 +188,7 @@ class PlannedForm(Source):
     @model_validator(mode="before")
     @classmethod
     def _with_keys_in_place(cls, given: Any) -> Any:
-        return lowered(lifted(given, FOR_EVERY_FORM))
+        return _moved_into_settings(_moved_out_of_settings(given, FOR_EVERY_FORM))
 
     @model_validator(mode="before")
     @classmethod
@@ -196,21 +197,18 @@ class PlannedForm(Source):
         if not (scales and isinstance(scales, dict)):
             return given
         if "items" in given:
-            raise ValueError("The scales name the items. Leave out items (--items).")
+            raise ValueError("The scales name the items. Leave out `items`.")
         return given | {"items": [entry for spec in scales.values() for entry in one_or_many(spec)]}
 
     @property
     def label(self) -> str:
-        return self.name or self.sheet or Path(self.file).stem
+        return self.name or self.sheet or Path(self.file).stem.strip("<>")
 
     @property
-    def sources(self) -> dict[str | None, Source]:
-        """By scale. A form without scales has one, under None."""
-        stated = {name: getattr(self, name) for name in self.model_fields_set}
-        shared = {name: value for name, value in stated.items() if name in Source.model_fields}
-        if not self.scales:
-            return {None: Source(**shared)}
-        return {name: Source(**shared | {"items": items}) for name, items in self.scales.items()}
+    def source(self) -> Source:
+        """How the file is read, with the items of all its scales."""
+        stated = self.model_fields_set & Source.model_fields.keys()
+        return Source(**{name: getattr(self, name) for name in stated})
 
 
 class PlannedComparison(Groups):
@@ -222,10 +220,10 @@ class PlannedComparison(Groups):
     @model_validator(mode="before")
     @classmethod
     def _with_keys_in_place(cls, given: Any) -> Any:
-        return lowered(given)
+        return _moved_into_settings(given)
 
     @model_validator(mode="after")
-    def _leaves_the_scores_alone(self) -> Self:
+    def _has_no_scoring_settings(self) -> Self:
         if scoring := self.settings.model_fields_set & Scoring.model_fields.keys():
             raise ValueError(
                 f"{min(scoring)} says what a file's values mean, whoever is compared. Put it in "
@@ -238,7 +236,7 @@ class PlannedComparison(Groups):
         return Groups(**{name: getattr(self, name) for name in Groups.model_fields})
 
 
-class Plan(Followup):
+class Plan(FollowupOptions):
     """Version 2 only adds keys, and a plan of either version gets today's defaults."""
 
     version: Literal[1, 2] = 1
@@ -248,19 +246,14 @@ class Plan(Followup):
     settings: Settings = Settings()
     forms: list[PlannedForm] = Field(min_length=1)
     comparisons: list[PlannedComparison] = Field(min_length=1)
-    _files: list[InputFile] = PrivateAttr(default_factory=list)
-
-    @property
-    def files(self) -> list[InputFile]:
-        """The plan's own file, and those that were read into its settings."""
-        return self._files
+    is_one_file: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
     def _with_keys_in_place(cls, given: Any) -> Any:
         """In TOML, a line added below [settings] belongs to it, though it reads as the plan's."""
-        own = ("pool", *Followup.model_fields, *FOR_EVERY_FORM)
-        return with_shared_keys(lifted(given, own))
+        own = ("pool", *FollowupOptions.model_fields, *FOR_EVERY_FORM)
+        return _with_shared_keys(_moved_out_of_settings(given, own))
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
@@ -309,8 +302,65 @@ def _from_version_1(stated: dict[str, Any], has_match: bool) -> tuple[dict[str, 
     return settings, [f"In a version-1 plan, {change}." for change in changes]
 
 
+class OneFilePlan(Plan):
+    """What the options of `pygmh dif` come to. Its form has no name, and must have every group."""
+
+    is_one_file: ClassVar[bool] = True
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Where the file names in a plan lead."""
+
+    folder: Path = Path()
+    files: Sequence[InputFile] = ()
+    """The plan's own file, and those that were read into its settings."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """What a plan in Python gave in place of files, under names such as `<data>`."""
+    are_hashed: bool = True
+    """A run that will not be saved does without its data's hashes, which take time."""
+
+    def find(self, name: str) -> Any:
+        """A path, or the value that stands in for the file."""
+        return self.values.get(name, self.folder / name)
+
+    def describe(self, role: Role, name: str) -> InputFile:
+        is_hashed = self.are_hashed or role != "data"
+        if name in self.values:
+            return InputFile.of_frame(role, name, self.values[name], is_hashed=is_hashed)
+        return InputFile.of(role, self.folder / name, is_hashed=is_hashed)
+
+
+def form_of_options(options: Mapping[str, Any]) -> tuple[PlannedForm, list[InputFile]]:
+    """The form that a command's unchecked options describe, and the file of `recode`, if any."""
+    form = PlannedForm.checked(_options_of(PlannedForm, options))
+    settings = _options_of(Settings, options)
+    files = read_named_recode(settings, Path(), form.encoding)
+    return form.model_copy(update={"settings": Settings.checked(settings)}), files
+
+
+def plan_of_options(options: Mapping[str, Any], *, are_hashed: bool) -> tuple[Plan, Inputs]:
+    form, files = form_of_options(options)
+    comparison = PlannedComparison.checked(_options_of(Groups, options))
+    content = _options_of(FollowupOptions, options) | {
+        "version": NEWEST_VERSION,
+        "title": f"DIF review by {comparison.group}",
+        "forms": [form],
+        "comparisons": [comparison],
+    }
+    return OneFilePlan.checked(content), Inputs(files=files, are_hashed=are_hashed)
+
+
+def _options_of(schema: type[Schema], options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in schema.model_fields if name in options}
+
+
 def read_plan(path: Path) -> Plan:
     """The checked plan in a TOML file of any format version up to today's."""
+    return plan_of_file(path)[0]
+
+
+def plan_of_file(path: Path) -> tuple[Plan, Inputs]:
     content = read_toml(path)
     # A newer plan may have keys that are unknown here, and they are no misspellings.
     if isinstance(version := content.get("version"), int) and version > NEWEST_VERSION:
@@ -318,16 +368,65 @@ def read_plan(path: Path) -> Plan:
             f"{path} has format version {version}, from a newer pygmh. This one reads up to "
             f"version {NEWEST_VERSION}. Upgrade pygmh."
         )
-    forms = content.get("forms")
-    files = [InputFile.of("plan", path)]
-    for part in (content, *(forms if isinstance(forms, list) else ())):
+    files = [InputFile.of("plan", path), *_read_recodes(content, path.parent)]
+    return Plan.checked(content, str(path)), Inputs(path.parent, files)
+
+
+_MADE_UP_NAMES = {
+    "file": "data",
+    "key": "key",
+    "scoring": "scoring",
+    "item_info": "item_info",
+    "previous": "previous",
+}
+"""The keys that name a file, and what a value that is given in its place is called."""
+
+
+def plan_of_values(given: Mapping[str, Any], *, are_hashed: bool) -> tuple[Plan, Inputs]:
+    """A plan in Python, which may have a data frame or the like wherever TOML has a path."""
+    values: dict[str, Any] = {}
+
+    def with_names(table: Any) -> Any:
+        """A copy of one of the plan's tables, with a file name in place of each such value."""
+        if not isinstance(table, Mapping):
+            return table
+        return {key: entry(key, value) for key, value in table.items()}
+
+    def entry(key: str, value: Any) -> Any:
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if key in ("forms", "comparisons") and isinstance(value, list | tuple):
+            return list(map(with_names, value))
+        if key == "settings":
+            return with_names(value)
+        if key not in _MADE_UP_NAMES or isinstance(value, str | None):
+            return value
+        if key == "key" and isinstance(value, list | tuple):  # The answers in order, as in TOML.
+            return value
+        value, stem = as_pandas(value), _MADE_UP_NAMES[key]
+        if key in ("file", "item_info") and not isinstance(value, pd.DataFrame):
+            raise InputError(f"{key} must be a data frame or a path, not a {type(value).__name__}.")
+        earlier = [name for name in values if name.startswith(f"<{stem}")]
+        # Equal frames are one file, so that pooling can refuse to count their people twice.
+        if key == "file" and (same := [name for name in earlier if value.equals(values[name])]):
+            return same[0]
+        name = f"<{stem}{len(earlier) + 1 if earlier else ''}>"
+        values[name] = value
+        return name
+
+    content = {"version": NEWEST_VERSION} | with_names(given)
+    files = _read_recodes(content, Path())
+    return Plan.checked(content), Inputs(Path(), files, values, are_hashed)
+
+
+def _read_recodes(plan: dict[str, Any], folder: Path) -> list[InputFile]:
+    forms, files = plan.get("forms"), []
+    for part in (plan, *(forms if isinstance(forms, list) else ())):
         if isinstance(part, dict):
             encoding = str(part["encoding"]) if "encoding" in part else None
             for settings in (part, part.get("settings")):
-                files += read_named_recode(settings, path.parent, encoding)
-    plan = Plan.checked(content, str(path))
-    plan.files.extend(dict.fromkeys(files))
-    return plan
+                files += read_named_recode(settings, folder, encoding)
+    return list(dict.fromkeys(files))
 
 
 def _stated(settings: Settings) -> dict[str, Any]:

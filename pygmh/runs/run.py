@@ -1,24 +1,19 @@
-"""A run in memory: its analyses, the earlier run, and the tables of their results."""
+"""A run in memory: its analyses, and the tables of their results."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygmh._base import limits
-from pygmh._base.errors import InputError
 from pygmh._base.labels import spelling
 from pygmh.audit import manifest
-from pygmh.audit.followup import read_followup
-from pygmh.audit.manifest import FOLLOWUP, POOLED, RECORD, RESULTS, InputFile
-from pygmh.audit.migration import read_record
+from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Skipped
+from pygmh.dif.classes import to_review
 from pygmh.dif.followup.bundles import BUNDLE_COLUMNS, bundle_columns
 from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS, distractor_columns
 from pygmh.dif.followup.facts import ItemFacts
@@ -35,8 +30,6 @@ from pygmh.dif.followup.history import (
 from pygmh.dif.followup.pooling import POOLED_COLUMNS, POOLED_FORM
 from pygmh.dif.result import DifResult, MatchedCounts
 from pygmh.dif.settings import Settings
-from pygmh.io.files import sha256
-from pygmh.io.write import csv_lines, without_apostrophe
 from pygmh.report.dif.wording import settings_as_text
 from pygmh.runs.forms import Groups, Source
 
@@ -61,6 +54,8 @@ class RunAnalysis:
     """Why an item gets no class whatever its table shows, by its position."""
     rows: "pd.Index[int] | None" = None
     """The file's rows that were in use, as `Form.rows` numbers them."""
+    comparison: int = 0
+    """The position of its comparison in the plan."""
 
     @property
     def label(self) -> str:
@@ -92,21 +87,21 @@ class RunAnalysis:
                 yield groups | {"caution": " ".join(comparison.cautions)}
 
     def gap_rows(self) -> Iterator[Row]:
-        return self._followed_up(lambda each: [each.gap.row()])
+        return self._rows_by_comparison(lambda each: [each.gap.row()])
 
     def bundle_rows(self) -> Iterator[Row]:
         rules = self.result.settings, self.result.step, self.withheld
-        return self._followed_up(
+        return self._rows_by_comparison(
             lambda each: _rows(bundle_columns(each.bundles, *rules)) if each.bundles else []
         )
 
     def distractor_rows(self) -> Iterator[Row]:
         rules = self.items, self.result.settings.alpha
-        return self._followed_up(
+        return self._rows_by_comparison(
             lambda each: _rows(distractor_columns(each.options, *rules)) if each.options else []
         )
 
-    def _followed_up(self, rows_of: Callable[[FollowedUp], list[Row]]) -> Iterator[Row]:
+    def _rows_by_comparison(self, rows_of: Callable[[FollowedUp], list[Row]]) -> Iterator[Row]:
         for groups, followed in zip(self._groups(), self.followups, strict=False):
             yield from (groups | row for row in rows_of(followed))
 
@@ -126,77 +121,16 @@ def _rows(columns: Mapping[str, Any]) -> list[Row]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-_LABELS = ("form", "scale", "item", "group", "reference", "focal")
-
-
 @dataclass(frozen=True, eq=False)
 class EarlierRun:
     """What `previous` names."""
 
     title: str
     created: datetime
-    files: list[Path]
+    files: list[InputFile]
     rows: list[EarlierRow]
     absent_flags: Sequence[EarlierRow] = ()
     """The open flags on which the present run has no result, and which it hands on."""
-
-
-def read_earlier_run(folder: Path) -> EarlierRun:
-    """Read a run's results, which must be those that its record describes."""
-    if not (folder / RECORD).is_file():
-        raise InputError(
-            f"{folder} is not a run's folder, since it has no {RECORD}. For the previous run, give "
-            "the folder that --out wrote."
-        )
-    record = read_record(folder)
-    files = [folder / name for name in (RESULTS, POOLED) if name in record.outputs]
-    may_hand_on = record.version > 2 and any(file.role == "previous" for file in record.inputs)
-    for path in [*files, folder / FOLLOWUP] if may_hand_on else files:
-        if sha256(path) != record.outputs.get(path.name):
-            raise InputError(f"{path} has changed since that run. Restore the original file.")
-    least = min(analysis.settings.min_group_size for analysis in record.analyses)
-    rows = [
-        _earlier_row(x)
-        for x in _csv_rows(files)
-        if record.version > 1 or _rests_on_enough(x, least)
-    ]
-    before = read_followup(folder).previous if may_hand_on else None
-    if before is not None and before.absent_flags:
-        files.append(folder / FOLLOWUP)
-        handed_on = [
-            EarlierRow._make(x)._replace(delta=float(x.delta)) for x in before.absent_flags
-        ]
-        # The results that left these flags alone must not now stand in for them.
-        places = {flag.place for flag in handed_on}
-        rows = [row for row in rows if row.place not in places] + handed_on
-    return EarlierRun(record.title, record.created, files, rows)
-
-
-def _earlier_row(row: dict[str, str]) -> EarlierRow:
-    """A result that left an older flag open gives way to that flag."""
-    dif_class, delta = row["dif_class"], row["delta"]
-    is_inconclusive = row.get("inconclusive") == "True"
-    # In version 2, an inconclusive A was said to clear a flag.
-    is_cleared = row.get("flag_history") == "cleared" and not is_inconclusive
-    if is_flagged(row.get("previous_class", "")) and not (is_flagged(dif_class) or is_cleared):
-        dif_class, delta, is_inconclusive = row["previous_class"], row["previous_delta"], False
-    labels = (without_apostrophe(row.get(name, "")) for name in _LABELS)
-    result = dif_class, float(delta or math.nan), int(row["n_matched"]), is_inconclusive
-    return EarlierRow._make([*labels, *result])
-
-
-def _csv_rows(files: list[Path]) -> Iterator[dict[str, str]]:
-    for path in files:
-        headings, *lines = csv_lines(path)
-        yield from (dict(zip(headings, line, strict=True)) for line in lines)
-
-
-def _rests_on_enough(row: dict[str, str], min_group_size: int) -> bool:
-    """Version 1 gave statistics for groups of any size, and those must not be passed on."""
-    if row["dif_class"] and min_group_size >= limits.PRIVATE_GROUP:
-        return True
-    larger_group = max(int(row["n_reference"]), int(row["n_focal"]))
-    return int(row["n_matched"]) - larger_group >= limits.PRIVATE_GROUP
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,6 +172,15 @@ class Run:
         return self._with_history_and_facts(rows)
 
     @cached_property
+    def flagged(self) -> pd.DataFrame:
+        """The rows that a committee should see: of `pooled` if there are any, or of `results`."""
+        if self.pools:
+            masks = [to_review(pool.table, pool.settings) for pool in self.pools]
+        else:
+            masks = [to_review(x.result.table, x.result.settings) for x in self.analyses]
+        return (self.pooled if self.pools else self.results)[np.concatenate(masks)]
+
+    @cached_property
     def omnibus(self) -> pd.DataFrame:
         """The tests over all groups at once, where there are more than two."""
         return self.stacked(lambda each: _with_text_labels(each.result.omnibus))
@@ -260,7 +203,7 @@ class Run:
         Pooled comparisons follow, under the form `(pooled)`. Those that were skipped come last,
         with no items.
         """
-        made = self._gathered(RunAnalysis.summary_rows, SUMMARY_COLUMNS)
+        made = self._table_of_rows(RunAnalysis.summary_rows, SUMMARY_COLUMNS)
         pooled = [
             {**rows.iloc[0], "form": POOLED_FORM, "scale": pool.scale or ""}
             | comparison_summary(rows)
@@ -278,30 +221,30 @@ class Run:
         """The same counts for each value of each fact that items share."""
         facts = self.item_facts or ItemFacts((), {})
         shared = facts.shared_names()
-        return self._gathered(
+        return self._table_of_rows(
             lambda x: x.fact_rows(facts, shared), ["fact", "value", *COUNT_COLUMNS]
         )
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
         """The focal group's mean test score less the reference group's, in SDs."""
-        return self._gathered(RunAnalysis.gap_rows, GAP_COLUMNS)
+        return self._table_of_rows(RunAnalysis.gap_rows, GAP_COLUMNS)
 
     @cached_property
     def bundles(self) -> pd.DataFrame:
         """The sum of each bundle's items, tested as one item."""
-        return self._gathered(RunAnalysis.bundle_rows, BUNDLE_COLUMNS)
+        return self._table_of_rows(RunAnalysis.bundle_rows, BUNDLE_COLUMNS)
 
     @cached_property
     def distractors(self) -> pd.DataFrame:
         """Who chose each option, among matched people. It shows the key."""
-        rows = self._gathered(RunAnalysis.distractor_rows, DISTRACTOR_COLUMNS)
+        rows = self._table_of_rows(RunAnalysis.distractor_rows, DISTRACTOR_COLUMNS)
         return rows.astype({"n_reference": "Int64", "n_focal": "Int64"})
 
     @cached_property
     def cautions(self) -> pd.DataFrame:
         """One row for each comparison that has any."""
-        return self._gathered(RunAnalysis.caution_rows, ["caution"])
+        return self._table_of_rows(RunAnalysis.caution_rows, ["caution"])
 
     @property
     def facts(self) -> list[str]:
@@ -341,11 +284,11 @@ class Run:
             "Cautions": self.cautions,
             "Not analysed": skipped,
             **{manifest.SHEETS[name]: table for name, table in self.tables().items()},
-            "Left out": self._gathered(_left_out, ["reason", "people"], ["group", "focal"]),
-            "Purification": self._gathered(
+            "Left out": self._table_of_rows(_left_out, ["reason", "people"], ["group", "focal"]),
+            "Purification": self._table_of_rows(
                 _passes, ["pass", "anchors", "dropped", "restored"], ["group", "focal"]
             ),
-            "Settings": self._gathered(_settings, ["setting", "value"], ["group"]),
+            "Settings": self._table_of_rows(_settings, ["setting", "value"], ["group"]),
             "Notices": pd.DataFrame({"notice": self.notices}),
         }
         return {name: frame for name, frame in sheets.items() if len(frame)}
@@ -365,7 +308,7 @@ class Run:
     def _place(self, analysis: RunAnalysis) -> Row:
         return {name: getattr(analysis, name) or "" for name in self._places}
 
-    def _gathered(
+    def _table_of_rows(
         self,
         rows_of: Callable[[RunAnalysis], Iterable[Row]],
         columns: Sequence[str],

@@ -1,4 +1,4 @@
-"""A run's analyses without the sums from which a few people's answers would follow."""
+"""Withholding the means and counts from which subtraction would give a few people's answers."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -182,7 +182,8 @@ def find_inputs(
     verdict: Verification, inputs: Sequence[InputFile], paths: Sequence[Path]
 ) -> dict[InputFile, Path]:
     """Which of the paths is each input, or is a changed copy of it."""
-    digests = {path: sha256(path) for path in paths}
+    digests: dict[Path, str | None] = {path: sha256(path) for path in paths}
+    digests |= {path: x.sha256 for x in inputs for path in paths if x.is_written_in(path)}
     # A file with no recorded hash is a changed copy of the input that has its name, or else of
     # the only data file.
     changed = [path for path in paths if digests[path] not in {file.sha256 for file in inputs}]

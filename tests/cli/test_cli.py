@@ -1,6 +1,8 @@
+import errno
 import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +10,11 @@ from unittest import mock
 
 import pandas as pd
 import pytest
+import typer
 
 import pygmh
 from pygmh._base.bundled import DEMO
+from pygmh.cli import console
 
 DIF = ["dif", DEMO, "--items", "Q*", "--group", "group", "--reference", "North"]
 PROGRAM = [sys.executable, "-m", "pygmh"]
@@ -60,7 +64,7 @@ def test_json_is_valid_and_keeps_full_precision(cli, demo):
         (["--labels", "Sud=S"], "which nobody has"),
         (["--labels", "North:N"], "0=boys"),
         (["--key", "absent.csv"], "no file absent.csv"),
-        (["--scale", "a=Q1:Q9"], "Leave out items"),
+        (["--scale", "a=Q1:Q9"], "Leave out --items"),
         (["--scale", "Q1:Q9"], "needs a name and items"),
         (["--scale", "a=Q1:Q9", "--scale", "a=Q10"], "Two scales are called 'a'"),
         (["--recode", "absent.csv"], "no file absent.csv"),
@@ -161,6 +165,26 @@ def test_a_closed_pipe_ends_quietly():
     finished = subprocess.run([*PROGRAM, "demo"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (finished.returncode, finished.stderr) == (141, b"")
+
+
+def test_a_closed_pipe_on_windows_is_not_taken_for_a_full_disk(capsys):
+    def status_when_output_fails_with(number):
+        stream = mock.Mock(**{"flush.side_effect": OSError(number, os.strerror(number))})
+        with mock.patch("sys.stdout", stream), pytest.raises(typer.Exit) as stopped:
+            console.without_tracebacks(lambda: console.show("results"))()
+        return stopped.value.exit_code
+
+    assert (status_when_output_fails_with(errno.EINVAL), capsys.readouterr().err) == (141, "")
+    assert status_when_output_fails_with(errno.ENOSPC) == 2
+    assert "free space" in capsys.readouterr().err
+
+
+def test_help_starts_with_a_first_run_and_has_a_heading_for_every_option(cli):
+    sections = cli("dif", "--help").stdout.split("\n\n")[2:]
+    options = {x.split(":")[0]: re.findall(r"(?m)^  (?:-h, )?(--[a-z-]+)", x) for x in sections}
+    assert next(iter(options)) == "A first run"
+    assert options["A first run"] == ["--items", "--group", "--reference", "--key", "--out"]
+    assert options["Other options"] == ["--help"]
 
 
 def test_a_closed_pipe_does_not_lose_the_folder(cli):

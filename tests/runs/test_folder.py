@@ -63,6 +63,19 @@ def test_nothing_in_the_folder_depends_on_a_small_groups_answers(demo, tmp_path)
     assert "West" not in (tmp_path / "low" / "results.csv").read_text()
 
 
+def test_a_frame_verifies_against_its_csv_from_any_system(demo, tmp_path):
+    run, data = tmp_path / "run", tmp_path / "export.csv"
+    write(demo, run)
+    for line_end in ("\n", "\r\n", "\r\r\n"):
+        demo.to_csv(data, index=False, lineterminator=line_end)
+        verdict = pygmh.verify_run(run, data=data)
+        assert verdict.problems == []
+        assert "rebuilt from export.csv" in repr(verdict)
+    demo.assign(id=demo["id"][::-1].to_numpy()).to_csv(data, index=False, lineterminator="\r\n")
+    problems = pygmh.verify_run(run, data=data).problems
+    assert problems == ["export.csv is not the file that the run read"]
+
+
 @pytest.mark.parametrize("r", [False, pytest.param(True, marks=[pytest.mark.r, pytest.mark.slow])])
 def test_large_counts_are_packed_and_passes_are_left_to_the_data(demo, tmp_path, monkeypatch, r):
     monkeypatch.setattr(purification, "_MOST_STRATA_BETWEEN", 0)

@@ -204,7 +204,7 @@ def test_the_key_does_not_come_in_with_the_facts(forms, name):
         ("item,task\nQ1,x\nQ2,y", {"bundles": "task"}, "there is no bundle"),
         ("item,task\nQ1,x\nZ2,x", {"bundles": "task"}, "there is no bundle"),
         ("item,key\nQ1,A\nQ5,A", {"bundles": "key"}, "would show the key"),
-        ("", {"bundles": "task", "item_info": None}, "--item-info FILE"),
+        ("", {"bundles": "task", "item_info": None}, "in `item_info`"),
         ("", {"distractors": True, "key": None, "item_info": None}, "needs the options"),
         ("", {"previous": ".", "item_info": None}, "not a run's folder"),
     ],

@@ -118,7 +118,7 @@ def test_every_form_meets_every_comparison(run_plan, cli, demo):
         ),
         ("[settings]", "pool = true\n[settings]\npool = false", "pool is given twice"),
         ("[settings]", "[settings]\ndistractors = true", "needs the options"),
-        ('items = "Q*"', 'items = "Q*"\nscales = { a = "Q1:Q9" }', "Leave out items"),
+        ('items = "Q*"', 'items = "Q*"\nscales = { a = "Q1:Q9" }', "Leave out `items`"),
         ("reference = 1", "reference = 1\npool = true", "belongs at the top level"),
         ("reference = 1", "reference = 1\nsettings = { omitted = 9 }", "whoever is compared"),
         (
