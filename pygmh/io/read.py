@@ -1,6 +1,7 @@
 """Reading chosen columns from any data file: its format, archives, and Parquet."""
 
 import bz2
+import codecs
 import gzip
 import importlib
 import io
@@ -45,7 +46,12 @@ from pygmh.io.request import (
     no_data_error,
 )
 from pygmh.io.selection import compact_column, recoded
-from pygmh.io.statistical import READSTAT_FUNCTIONS, read_statistical
+from pygmh.io.statistical import (
+    DATASET_JSON_SUFFIXES,
+    READSTAT_FUNCTIONS,
+    read_dataset_json,
+    read_statistical,
+)
 from pygmh.io.text_lines import filled_rows, read_text, unknown_encoding_error
 from pygmh.io.workbook import read_sheets, read_workbook
 
@@ -66,11 +72,11 @@ _READ = {
     *PARQUET_SUFFIXES,
     *R_SUFFIXES,
     *READSTAT_FUNCTIONS,
+    *DATASET_JSON_SUFFIXES,
     *_DECOMPRESSORS,
     ".zip",
 }
 _NOT_READ = {
-    "JSON": ".json .jsonl .ndjson",
     "XML": ".xml",
     "a web page": ".html .htm",
     "a PDF document": ".pdf",
@@ -110,6 +116,9 @@ _FIRST_BYTES = {
     b"<?xml": ".xml",
     b'[{"': ".json",
     b'{"': ".json",
+    b'{ "': ".json",
+    b"{\n": ".json",
+    b"{\r\n": ".json",
 }
 
 
@@ -269,6 +278,8 @@ def _read_binary(path: Path, kind: str, request: Request, readers: Readers) -> D
         return _read_zip(path, request, readers)
     if kind in PARQUET_SUFFIXES:
         return _read_parquet(path, request)
+    if kind in DATASET_JSON_SUFFIXES:
+        return read_dataset_json(path, request)
     if path.suffix.lower() != kind:
         # The other libraries go by a file's extension.
         with path.open("rb") as stream:
@@ -286,7 +297,7 @@ def _find_format(path: Path, file: str) -> str:
         return ".parquet"
     suffix = path.suffix.lower()
     with path.open("rb") as stream:
-        start = stream.read(32)
+        start = stream.read(32).removeprefix(codecs.BOM_UTF8)
     by_content = next(
         (kind for first, kind in _FIRST_BYTES.items() if start.startswith(first)), TEXT
     )
@@ -297,7 +308,8 @@ def _find_format(path: Path, file: str) -> str:
         if {suffix, by_content} & set(suffixes.split()):
             raise InputError(
                 f"{file} is {name}, a format that pygmh does not read. It reads CSV and other "
-                "text, Excel, Parquet, SPSS, Stata, SAS and R files, also within .zip or .gz."
+                "text, Excel, Parquet, SPSS, Stata, SAS, Dataset-JSON and R files, also within "
+                ".zip or .gz."
             )
     if by_content == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:

@@ -1,21 +1,28 @@
-"""SPSS, Stata and SAS files, with their value labels and declared missing values."""
+"""SPSS, Stata and SAS files, with their labels and missing values, and CDISC's Dataset-JSON."""
 
 import codecs
+import json
 import mmap
+import re
 import string
+import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from pygmh._base import limits
 from pygmh._base.errors import InputError
 from pygmh._base.labels import MISSING_WORDS, answer_form, spelling
+from pygmh._base.text import counted
 from pygmh.io.request import Data, Request
-from pygmh.io.text_lines import unknown_encoding_error
+from pygmh.io.selection import compact_column
+from pygmh.io.text_lines import as_utf8, unknown_encoding_error
 
 READSTAT_FUNCTIONS = {
     ".sav": "read_sav",
@@ -25,6 +32,8 @@ READSTAT_FUNCTIONS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+DATASET_JSON_SUFFIXES = (".json", ".ndjson", ".jsonl", ".dsjc")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _TRANSPORT_RECORD_BYTES = 80
 # ReadStat decodes with iconv, whose names for encodings are not Python's. Told this encoding, it
 # hands over the file's bytes instead.
@@ -218,3 +227,77 @@ def _distinct_labels(labels: Mapping[Any, str], column: "pd.Series[Any]") -> dic
         code: name if times[name.casefold()] == 1 else f"{name} ({code})"
         for code, name in names.items()
     }
+
+
+def read_dataset_json(path: Path, request: Request) -> Data:
+    """Versions 1.0 and 1.1: one object, or in NDJSON an object and then an array for each row."""
+    request.refuse_other_options("a JSON file", "encoding")
+    content = path.read_bytes()
+    if path.suffix.lower() == ".dsjc":  # The standard says zlib, and its own examples are gzip.
+        content = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(content, limits.UNPACKED_BYTES)
+    values = _json_values(as_utf8(content, request.file, request.reading.encoding)[0].decode())
+    dataset = _find_dataset(next(values, None), request.file)
+    variables, rows = dataset["columns"], [*(dataset.get("rows") or ()), *values]
+    positions = request.positions([variable["name"] for variable in variables])
+    if len(rows) != answer_form(dataset["records"]):
+        raise InputError(
+            f"{request.file} has {counted(len(rows), 'row')}, but says that it has "
+            f"{dataset['records']!r} records. It was cut short or edited. Export it again."
+        )
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, list) or len(row) != len(variables):
+            raise InputError(
+                f"Row {number} of {request.file} is not a list of {len(variables)} values, one "
+                "for each column. Export it again."
+            )
+    columns = {
+        name: _json_column([row[i] for row in rows], variables[i], request.file)
+        for name, i in positions.items()
+    }
+    return Data(pd.DataFrame(columns, copy=False), request.reading)
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    decoder, filled, end = json.JSONDecoder(), re.compile(r"\S"), 0
+    while found := filled.search(text, end):
+        value, end = decoder.raw_decode(text, found.start())
+        yield value
+
+
+def _find_dataset(top: Any, file: str) -> dict[str, Any]:
+    """The data set, under the names that version 1.1 uses."""
+    if isinstance(top, dict) and ("clinicalData" in top or "referenceData" in top):
+        parts = (top[name] for name in ("clinicalData", "referenceData") if top.get(name))
+        found = [dataset for part in parts for dataset in part["itemGroupData"].values()]
+        if len(found) != 1:
+            raise InputError(f"{file} holds {len(found)} data sets. Export one to a file.")
+        variables = [item | {"dataType": item["type"]} for item in found[0]["items"]]
+        return {**found[0], "columns": variables, "rows": found[0]["itemData"]}
+    if not isinstance(top, dict) or "datasetJSONVersion" not in top:
+        raise InputError(
+            f"{file} is JSON, but not CDISC's Dataset-JSON, and pygmh does not read other kinds. "
+            "Save it as CSV."
+        )
+    if str(top["datasetJSONVersion"]).split(".")[:2] != ["1", "1"]:
+        raise InputError(
+            f"{file} is Dataset-JSON {top['datasetJSONVersion']} in a layout that pygmh does not "
+            "know. Export it as version 1.1."
+        )
+    return top
+
+
+def _json_column(cells: list[Any], variable: Mapping[str, Any], file: str) -> "pd.Series[Any]":
+    """A decimal is stored as text, in which a comma can only set thousands apart."""
+    cells = [None if cell == "" else cell for cell in cells]
+    try:
+        if "decimal" in (variable.get("dataType"), variable.get("targetDataType")):
+            plain = (x.replace(",", "") if _THOUSANDS.fullmatch(str(x)) else x for x in cells)
+            cells = [None if x is None else float(x) for x in plain]
+        if pa.types.is_nested((values := pa.array(cells)).type):
+            raise ValueError("it holds lists or records")
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The column {variable['name']!r} of {file} has a value that is not of its type, "
+            f"{variable.get('dataType')} ({error}). Correct it, or export the file again."
+        ) from None
+    return compact_column(values.to_pandas())

@@ -1,6 +1,7 @@
 """Each rule of each reader, on a file of a few rows whose reading is written out beside it."""
 
 import bz2
+import json
 import lzma
 import struct
 import zipfile
@@ -324,6 +325,28 @@ def statistical_checks() -> Checks:
     case = "a transport file's missing values"
     yield from _with_tags(case, _saved(content, "data.xpt"), _SAS_GROUPS)
     yield _refuses("a transport file cut short", _saved(content[:-20], "data.xpt"), "cut short")
+    yield from _dataset_json_checks()
+
+
+def _dataset_json_checks() -> Checks:
+    types = {"group": "string", "Q1": "integer", "Q2": "decimal"}
+    rows = [["North", 1, "0.0"], ["South", 0, None], ["", 1, "1,200"]]
+    expected = "North 1 0; South 0 -; - 1 1200"
+    columns = [{"name": name, "dataType": kind} for name, kind in types.items()]
+    top = {"datasetJSONVersion": "1.1.0", "records": 3, "columns": columns}
+    items = [{"name": name, "type": kind} for name, kind in types.items()]
+    group = {"records": 3, "items": items, "itemData": rows}
+    for case, values in {
+        "Dataset-JSON 1.1": [top | {"rows": rows}],
+        "Dataset-JSON 1.1 as NDJSON": [top, *rows],
+        "Dataset-JSON 1.0": [{"clinicalData": {"itemGroupData": {"IG.QS": group}}}],
+    }.items():
+        yield _reads(case, _saved("\n".join(map(json.dumps, values)), "data.json"), expected)
+    for case, changed, words in (
+        ("Dataset-JSON that lacks a row", rows[:2], "says that it has 3"),
+        ("Dataset-JSON with a value too many", [*rows[:2], ["", 1, "1", "0"]], "Row 3"),
+    ):
+        yield _refuses(case, _saved(json.dumps(top | {"rows": changed}), "data.json"), words)
 
 
 def r_file_checks() -> Checks:
