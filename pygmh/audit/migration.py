@@ -35,8 +35,8 @@ def recorded_format(folder: Path) -> str | None:
         return None
 
 
-def read_record(folder: Path) -> Record:
-    path = folder / RECORD
+def read_record(folder: Path, name: str = RECORD) -> Record:
+    path = folder / name
     content = read_stored(path, FORMAT, VERSION)
     if content.get("version") != 1:
         return Record.checked(content, str(path))
