@@ -22,4 +22,4 @@ def compact(keys: Integers) -> tuple[Integers, Integers]:
         return np.unique(keys, return_inverse=True)
     # Counting is several times faster than sorting, where the keys are small.
     occurs = np.bincount(keys) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[keys]
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1).take(keys)

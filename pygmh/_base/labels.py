@@ -81,7 +81,7 @@ def distinct_values(values: Any) -> tuple[Integers, list[Any]]:
             categorical = categorical.remove_unused_categories()
         return categorical.codes, categorical.categories.tolist()
     try:
-        codes, distinct = pd.factorize(values)
+        codes, distinct = pd.factorize(values, size_hint=_FEW_CATEGORIES)
     except TypeError as error:
         raise InputError(f"Each value must be one number or one label ({error}).") from None
     return codes, distinct.tolist()
@@ -99,7 +99,7 @@ def find_levels(values: Any, variable: str) -> Levels:
     labels = sorted(by_spelling.values(), key=natural_order)
     position = {str(label): index for index, label in enumerate(labels)}
     recode = np.array([-1 if isinstance(label, Blank) else position[str(label)] for label in tidy])
-    return Levels(tuple(labels), recode[raw_codes])
+    return Levels(tuple(labels), recode.take(raw_codes))
 
 
 def positions_of(

@@ -69,7 +69,7 @@ def find_people(
     compared = _compared_levels(levels, reference, focal, repr(names["group"]))
     recode = np.full(len(levels.labels) + 1, -1, np.int8)
     recode[compared] = range(len(compared))
-    codes = recode[levels.codes]
+    codes = recode.take(levels.codes)
     left_out = blanks_by_reason(aligned["group"], levels.codes < 0, names["group"])
     if len(compared) < len(levels.labels):
         is_other = (codes < 0) & (levels.codes >= 0)

@@ -81,7 +81,7 @@ class Sample:
         settings, people = self.settings, self.people
         renumber = np.full(len(people.groups) + 1, -1, np.int8)
         renumber[list(groups)] = range(len(groups))
-        group = renumber[people.group]
+        group = renumber.take(people.group)
         chosen = group >= 0
         group = group if chosen.all() else group[chosen]
         responses = self.scored.responses.of(chosen)

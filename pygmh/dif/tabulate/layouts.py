@@ -99,17 +99,21 @@ class DenseResponses:
     def weighted_sum(self, weights: Integers) -> Integers:
         """Each person's sum of scores, with a weight for each item."""
         codes, floors, items = self.codes, self.floors, np.flatnonzero(weights)
-        if len(items) * 8 < len(weights):
-            codes, weights = codes[:, items], weights[items]
-            floors = None if floors is None else floors[items]
-        # Sums of small whole numbers are exact in 32-bit floats, which multiply fastest.
-        factors = weights.astype(np.float32)
-        sums = np.empty(len(codes), np.intp)
-        for run in runs_of_people(len(codes), max(len(weights), 1)):
-            scores = codes[run] * (codes[run] > 0) if self._has_gaps else codes[run]
+        # The narrowest integers add fastest. Unlike a matrix product, einsum starts no threads,
+        # which on a busy machine take ten times as long as the sum.
+        kind = np.min_scalar_type(-1 - self.highest * int(np.abs(weights).sum()))
+        columns = items if len(items) * 8 < len(weights) else slice(None)
+        factors, sums = weights[columns].astype(kind), np.empty(len(codes), np.int32)
+        for run in runs_of_people(*codes.shape):
+            given = codes[run][:, columns]
+            scores = given * (given > 0) if self._has_gaps else given
             if floors is not None:
-                scores = np.where(codes[run] == NOT_REACHED, floors, scores)
-            sums[run] = scores.astype(np.float32) @ factors
+                scores = np.where(given == NOT_REACHED, floors[columns], scores)
+            scores = scores.astype(kind, copy=False)
+            is_plain = (factors == 1).all()
+            sums[run] = (
+                np.einsum("ij->i", scores) if is_plain else np.einsum("ij,j", scores, factors)
+            )
         return sums
 
     def histogram(self, cell_of_person: Integers, cells: int) -> Integers:
@@ -159,7 +163,8 @@ class DenseResponses:
         groups, items = matching.groups, self.codes.shape[1]
         reach = int((self._highest_by_item * adds_itself.T).max(initial=0))
         span = int(matching.score.max(initial=0)) + reach + 1
-        keys = (matching.block * span + matching.score) * groups + matching.group
+        place = matching.block * span + matching.score if matching.block.any() else matching.score
+        keys = place * groups + matching.group
         strata, rows, row_of_person, spare_row = _shear_plan(keys, groups, reach, least_groups)
         enforce_cells(groups, self.highest + 1, len(strata), items)
         histogram = self.histogram(row_of_person, spare_row + 1)
@@ -219,7 +224,7 @@ def _shear_plan(
     is_used[-1] = False
     spare_row = int(is_used.sum())
     row_of_cell = np.where(is_used, np.cumsum(is_used) - 1, spare_row)
-    return strata[can_meet], row_of_cell[source], row_of_cell[cell_of_person], spare_row
+    return strata[can_meet], row_of_cell[source], row_of_cell.take(cell_of_person), spare_row
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ FEWEST_ANSWERS = 30
 """Fewer answers than this are no evidence of anything."""
 
 _MOST_CELLS = 20_000_000
+_SMALL_PRODUCT = 4_000_000
 _POWER_STEPS = 20
 _GOLDEN_RATIO = 0.6180339887
 
@@ -53,8 +54,11 @@ class Evidence:
         items = responses.codes.shape[1]
         rows = _spread(min(answers * people * items // max(given, 1), _MOST_CELLS // items), people)
         codes = responses.codes[rows]
-        person, item = np.divmod(np.flatnonzero(codes >= 0), items)
-        return cls(person, item, codes[person, item].astype(np.intp), rows, items)
+        is_given = codes >= 0
+        person, item = (
+            np.broadcast_to(x, codes.shape)[is_given] for x in np.indices(codes.shape, sparse=True)
+        )
+        return cls(person, item, codes[is_given].astype(np.intp), rows, items)
 
     def only(self, cells: Flags) -> Self:
         return replace(
@@ -111,11 +115,27 @@ class Evidence:
         return matrix
 
     @cached_property
+    def _lengths(self) -> Floats:
+        """The root of each item's sum of squared deviations."""
+        squares = (np.arange(self.counts.shape[1]) - self.means[:, np.newaxis]) ** 2
+        return np.asarray(np.sqrt((self.counts * squares).sum(axis=1)))
+
+    @cached_property
     def correlations(self) -> Any:
         """Of every two items. A blank stands at its item's mean, and so adds nothing."""
-        lengths = np.sqrt(self.by_item(self.deviations**2))
-        scores = self.matrix(self.deviations / np.where(lengths > 0, lengths, 1)[self.item])
-        return scores.T @ scores
+        scores = self.matrix(
+            self.deviations / np.where(self._lengths > 0, self._lengths, 1)[self.item]
+        )
+        # A small product would spend far longer on starting threads, if the machine is busy.
+        is_small = isinstance(scores, np.ndarray) and scores.size * self.items < _SMALL_PRODUCT
+        return np.einsum("pi,pj->ij", scores, scores) if is_small else scores.T @ scores
+
+    def item_rest_correlations(self, signs: Any) -> Floats:
+        """A quick form, from the `correlations`. Blanks draw it towards 0."""
+        weights = signs * self._lengths
+        with_total = self.correlations @ weights
+        rest_variance = weights @ with_total - 2 * weights * with_total + weights**2
+        return ratio(with_total - weights, np.sqrt(rest_variance.clip(0)))
 
     def component(self, signs: Any) -> Component:
         """Of the items whose sign is not 0, by the power method.

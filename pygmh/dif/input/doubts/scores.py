@@ -68,9 +68,13 @@ class Questions:
         """Whether every item has two scores and surely rises, so that more people cannot matter."""
         if self.table.is_scored.sum(axis=1).max(where=self._holds_scores, initial=0) > 2:
             return False
-        by_score = self._as_given
-        margin = _CLEARING_Z / np.sqrt(by_score.cells.answers.clip(1))
-        rises = self.given_signs * by_score.correlation - margin > -_NEGLIGIBLE_CORRELATION
+        evidence = self.evidence
+        if self.match is None and evidence.answers.min() > 0.8 * len(evidence.people):
+            correlation = evidence.item_rest_correlations(self.given_signs * self._in_test)
+        else:
+            correlation = self._as_given.correlation
+        margin = _CLEARING_Z / np.sqrt(evidence.answers.clip(1))
+        rises = self.given_signs * correlation - margin > -_NEGLIGIBLE_CORRELATION
         return bool(rises[self.judged].all()) and not self._copies
 
     @cached_property
