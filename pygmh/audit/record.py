@@ -187,6 +187,8 @@ class RecordedAnalysis(Schema):
     """The numbers of the items whose scores the user declared, so that none counts as rare."""
     settings: RecordedSettings
     design: RecordedDesign | None = None
+    design_dfs: dict[int, int] = Field(default_factory=dict)
+    """By comparison, with 0 for all groups. One that is absent has the whole design's."""
     people: int
     left_out: list[LeftOut]
     set_aside: dict[str, int] = Field(default_factory=dict)

@@ -83,7 +83,7 @@ def item_columns(
         thick = replace(screening, thick=classes.SUGGESTED_THICK).tabulate(last.anchors)
         unmatched &= classes.are_enough(thick.tables.people_by_group(), settings)
     columns = classes.classified(
-        statistics, settings, scored.withheld, unmatched, sample.people.design
+        statistics, settings, scored.withheld, unmatched, weighted.design if weighted else None
     )
     final = FinalTables(last.tables, screening.totals, columns, settings, scored.step)
     columns = with_further_statistics(final, weighted)

@@ -140,6 +140,12 @@ class DifResult:
         return self.table[to_review(self.table, self.settings)]
 
     @property
+    def design_dfs(self) -> dict[int, int]:
+        """Under a sampling design, the df of each comparison from 1, and under 0 of all groups."""
+        parts = enumerate([self.all_groups, *self.comparisons])
+        return {number: x.weighted.design.df for number, x in parts if x and x.weighted}
+
+    @property
     def converged(self) -> bool:
         """Whether purification converged in every comparison."""
         return all(comparison.outcome == "converged" for comparison in self.comparisons)

@@ -152,6 +152,7 @@ def _recorded(
         declared=(np.flatnonzero(result.declared) + 1).tolist(),
         settings=RecordedSettings.checked(result.settings.model_dump(mode="json")),
         design=RecordedDesign.of(result.design),
+        design_dfs=result.design_dfs,
         people=result.people,
         left_out=[
             LeftOut(reason=reason, people=people, focal=None if focal is None else spelling(focal))

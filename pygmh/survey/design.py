@@ -216,3 +216,20 @@ def require_rank(design: SamplingDesign, rank: int, test: str, remedy: str) -> N
             f"Too few replicates: {test} has rank {rank}, but the design has only {design.df} df "
             f"({design.description}). Give all of the survey's replicates or units, or {remedy}."
         )
+
+
+def domain_of(design: SamplingDesign, people: Flags) -> SamplingDesign:
+    """A part whose df count only the units and design strata that hold its people.
+
+    R's survey package does the same for a subset.
+    """
+    part, jackknife = design._of(people), design.replication
+    if "psu" in design.names and isinstance(jackknife, Jackknife):
+        units = np.unique(jackknife.unit[people & (jackknife.weights > 0)])
+        part.df = max(len(units) - len(np.unique(jackknife.design_stratum[units])), 1)
+    if part.df < design.df:
+        part.cautions += (
+            f"These groups are in only some of the sampling units, so their tests have {part.df} "
+            f"df, and not the design's {design.df}.",
+        )
+    return part

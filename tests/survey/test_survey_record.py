@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 from scipy import stats
 
 import pygmh
@@ -123,3 +124,19 @@ def test_the_pisa_folder_is_small(cli, shared):
     file, *options = REAL_CASES["pisa_fay"].split()
     cli("dif", shared / "data" / file, *options, "--out", "run")
     assert sum(path.stat().st_size for path in Path("run").iterdir()) < 20_000_000
+
+
+def test_the_df_count_only_the_units_that_hold_the_compared_people(cli, demo):
+    data = demo.dropna().assign(school=lambda x: x["id"] % 30, region=lambda x: x["id"] % 30 // 2)
+    # Three whole regions and one school of a fourth have only the third group: 23 units in 12.
+    data["group"] = data["group"].mask(data["school"] < 7, "East")
+    data.to_csv("data.csv", index=False)
+    design = "--psu school --design-strata region --items Q1:Q8 --group group --reference North"
+    assert "11 df" in " ".join(
+        cli("dif", "data.csv", *design.split(), "--out", "run").stdout.split()
+    )
+    row = pd.read_csv("run/results.csv").query("focal == 'South'").iloc[0]
+    assert row["pvalue"] == pytest.approx(scipy.stats.f.sf(row["statistic"], 1, 11))
+    cli("verify", "run", "--data", "data.csv")
+    record = json.loads(Path("run/record.json").read_text())
+    assert record["analyses"][0]["design_dfs"] == {"0": 15, "1": 15, "2": 11}

@@ -29,7 +29,7 @@ from pygmh.dif.tabulate.item_tables import ItemTotals, Matching, external_levels
 from pygmh.dif.tabulate.matching import COMMON_PATTERN, Blocks, Matcher, blocks_by_blanks
 from pygmh.dif.tabulate.passes import Screening
 from pygmh.dif.weighted import WeightedScreening
-from pygmh.survey.design import SamplingDesign, part_of
+from pygmh.survey.design import SamplingDesign, domain_of
 
 _SETTINGS_OF_SCORING = {*Scoring.model_fields, "missing", "anchor", "field_test", "match_codes"}
 """All that `score_items` and its arguments depend on."""
@@ -114,7 +114,7 @@ class Sample:
         rare = has_rare_scores(totals, self.scored.declared)
         screening = Screening(responses, matcher, totals, thick, rare, self.scored.step)
         if people.design is not None:
-            design = part_of(people.design, chosen)
+            design = domain_of(people.design, chosen)
             screening = WeightedScreening(
                 responses,
                 matcher,

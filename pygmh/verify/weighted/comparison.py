@@ -1,6 +1,7 @@
 """A comparison under a sampling design, from its stored weights or from the data."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import limits, text
-from pygmh._base.arrays import Floats, Integers, ratio
+from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh._base.errors import InputError
 from pygmh._base.labels import answer_form, spelling
 from pygmh.audit.design import CELL, NO_UNIT, PLACE, UNITS, WEIGHTS, RecordedDesign
@@ -113,6 +114,14 @@ class DesignOfData:
         else:
             design = design.model_copy(update={"df": int(sampled.sum()) - 1})
         self.units = Units(design, strata, factors)
+
+    def df_of(self, people: Flags) -> int:
+        if not self.units.design.psu:
+            return self.units.df
+        per_stratum = Counter(
+            self.units.design_stratum[list(set(self._unit[people].tolist()))].tolist()
+        )
+        return max(sum(units - 1 for units in per_stratum.values()), 1)
 
     def holdings(
         self, people: Integers, stratum: Integers, row: Integers, column: Integers
@@ -224,13 +233,16 @@ class WeightedComparison(StoredComparison):
             self,
             tables=counted.tables,
             labels=counted.labels,
-            units=self.data.units,
+            units=replace(self.data.units, domain_df=self.units.domain_df),
             everyone=everyone,
             held=[held],
         )
 
     def weight_problems(self, recount: Recount) -> Iterator[str]:
         """Whether the data's weights and units give the numbers that the stored ones do."""
+        assert self.data is not None
+        if self.units.domain_df not in (None, df := self.data.df_of(recount.group >= 0)):
+            yield f"{self.name}: the data's units give {df} df, unlike the record"
         for step, (out, tables) in enumerate(zip(self.out, self.tables, strict=True)):
             items = list(tables or ())
             rebuilt, is_last = self.recounted(recount, out, items), step == len(self.out) - 1
@@ -309,4 +321,7 @@ def _of_analysis(
         for cells, tables in zip(held, each.tables, strict=True):
             require_counts(cells, tables or {}, units, each.name)
         counted = {field.name: getattr(each, field.name) for field in fields(each)}
-        yield WeightedComparison(**counted, units=units, everyone=everyone, held=held)
+        own = replace(units, domain_df=each.analysis.design_dfs.get(comparison))
+        if own.df > units.df or (own.df < units.df and not design.psu):
+            raise InputError(f"The record gives {each.name} {own.df} df, unlike its design.")
+        yield WeightedComparison(**counted, units=own, everyone=everyone, held=held)

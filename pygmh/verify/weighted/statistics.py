@@ -52,6 +52,8 @@ class Units:
     """Of each unit. The halves of a zone are neighbours, with half 0 first."""
     factors: Floats
     """Supplied replicates over the full weight, indexed `[unit, replicate]`."""
+    domain_df: int | None = None
+    """The df of the units that hold the compared people, where the run counted only those."""
 
     @property
     def are_people(self) -> bool:
@@ -59,6 +61,8 @@ class Units:
 
     @property
     def df(self) -> int:
+        if self.domain_df is not None:
+            return self.domain_df
         if self.design.replicates:
             count = self.factors.shape[1]
             return int(count - 1 if self.design.replicate_method == "jk1" else count)
