@@ -3,7 +3,6 @@
 import bz2
 import codecs
 import gzip
-import importlib
 import io
 import lzma
 import zipfile
@@ -134,6 +133,8 @@ class Readers(NamedTuple):
     r_data: Reader = read_r_data
     row_kinds: RowKinds | None = None
     """If given, this takes the place of the caller's."""
+    parses_selected_rows: bool = True
+    """Whether a table's row variable is read as numbers where `where` leaves only numbers in it."""
 
 
 READERS = Readers()
@@ -151,7 +152,6 @@ def read_data(
     kept_codes: Callable[[str], Collection[str]] = lambda column: (),
     row_kinds: RowKinds | None = None,
     readers: Readers = READERS,
-    version: int = 3,
 ) -> Data:
     """Read a file whose rows are people, their responses, or counts of people.
 
@@ -170,8 +170,6 @@ def read_data(
     Returns:
         The columns, without the rows that are no people, and an account of the reading.
     """
-    if version < 3:
-        readers = importlib.import_module(f"pygmh.verify.version_{version}").READERS
     request = Request(
         "Standard input" if path == STANDARD_INPUT else str(path),
         reading,

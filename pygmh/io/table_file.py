@@ -12,8 +12,8 @@ from pygmh._base.labels import answer_form, distinct_values, spelling
 from pygmh._base.schema import metavar, option
 from pygmh.io.item_spec import select_items, split_list
 from pygmh.io.non_people import row_kinds
-from pygmh.io.read import read_data
-from pygmh.io.request import Name, Reading, RowKinds
+from pygmh.io.read import READERS, Readers, read_data
+from pygmh.io.request import Name, Reading
 from pygmh.io.selection import (
     as_labels,
     as_numbers_if_possible,
@@ -151,9 +151,7 @@ class TableFile:
         return replace(axis, scores=tuple(scores) if len(scores) == len(codes) else None)
 
 
-def read_table_file(
-    path: Path, source: TableSource, rules: RowKinds | None = None, version: int = 3
-) -> TableFile:
+def read_table_file(path: Path, source: TableSource, readers: Readers = READERS) -> TableFile:
     row, column = source.rows, source.columns
     strata, by = ([spelling(x) for x in _entries(names)] for names in (source.strata, source.by))
     where = conditions_on_file(source.where)
@@ -165,8 +163,8 @@ def read_table_file(
         names,
         lambda found: design_column_names(source, found),
         counts=source.weight,
-        row_kinds=rules or partial(row_kinds, where=where, by=by, is_headless=bool(source.names)),
-        version=version,
+        row_kinds=partial(row_kinds, where=where, by=by, is_headless=bool(source.names)),
+        readers=readers,
     )
     design = read_design(source, read.columns, read.decimal)
 
@@ -186,7 +184,7 @@ def read_table_file(
         if name not in labels and name in {row, column, *numbers} - {source.id}:
             values = as_numbers_if_possible(values, read.decimal, are_counts=name == source.weight)
             # A row that is excluded, such as a total, must not turn doses into words.
-            has_condition = version > 2 and any(x.column == name for x in where)
+            has_condition = readers.parses_selected_rows and any(x.column == name for x in where)
             if (name == column and (where or by)) or (name == row and has_condition):
                 values = _with_numbers(values, read.decimal)
         data[name] = values

@@ -21,8 +21,8 @@ from pygmh.dif.settings import Settings
 from pygmh.io.fixed_width import split_answers
 from pygmh.io.item_spec import beyond_items, find_name, select_items, split_list
 from pygmh.io.keys import read_key
-from pygmh.io.read import read_data
-from pygmh.io.request import Data, Name, Reading, Request, RowKinds, ValueLabels, joined
+from pygmh.io.read import READERS, Readers, read_data
+from pygmh.io.request import Data, Name, Reading, Request, ValueLabels, joined
 from pygmh.io.selection import (
     NO_ID,
     USUAL_IDS,
@@ -254,10 +254,9 @@ def read_form(
     scoring: ScoringRules | None = None,
     *,
     also_kept: Mapping[str, Sequence[str]] | None = None,
-    version: int = 3,
-    row_kinds: RowKinds | None = None,
+    readers: Readers = READERS,
 ) -> Form:
-    """Read the items and the columns about people, by the rules of that `version` of the record.
+    """Read the items and the columns about people. The verifier gives a release's `readers`.
 
     A code that the file declares missing becomes a blank, unless the settings or the scoring give
     it another meaning, or it is in `also_kept`.
@@ -316,8 +315,7 @@ def read_form(
             likely=[str(x.column) for x in where],
             is_id=lambda name: name in selectors.ids_alone,
             kept_codes=kept_codes,
-            version=version,
-            row_kinds=row_kinds,
+            readers=readers,
         )
     with noting(data.notices):
         data = with_rows_selected(data, where)

@@ -23,7 +23,9 @@ from pygmh.dif.input.rules import ScoringRules
 from pygmh.dif.settings import Settings
 from pygmh.io.files import require_file, sha256
 from pygmh.io.keys import key_file, read_key, read_scoring
+from pygmh.io.read import READERS
 from pygmh.runs.forms import Form, Groups, Source, read_form
+from pygmh.verify import version_1, version_2
 from pygmh.verify.followup.against_data import check_copies, followup_problems
 from pygmh.verify.followup.tables import Followup
 from pygmh.verify.replay import StoredComparison, purification_problems
@@ -32,11 +34,13 @@ from pygmh.verify.second.recount import Recount
 from pygmh.verify.second.scores import scored
 from pygmh.verify.second.statistics import Row, Table, Whole
 from pygmh.verify.verdict import Verification, agrees, find_inputs
-from pygmh.verify.version_2 import version_2_row_kinds
 from pygmh.verify.weighted.comparison import DesignOfData, WeightedComparison
 
 Key: TypeAlias = Mapping[str, str]
 """Each item's right answers, as they were written, or its scoring rules as JSON."""
+
+READERS_BY_VERSION = {1: version_1.READERS, 2: version_2.READERS, 3: READERS}
+"""By the version of a record, the readers of the release that wrote it."""
 
 _LARGEST_KEY_FILE = 5_000_000
 
@@ -139,7 +143,6 @@ def read_again(path: Path, analysis: RecordedAnalysis, key: Key | None = None) -
     # These decide which of the codes that a file declares missing the reader keeps.
     kept = analysis.settings.model_dump(include={"omitted", "not_reached", "recode"})
     codes = Settings.checked(kept)
-    rules = version_2_row_kinds if analysis.version == 2 else None
     scoring = None
     if analysis.has_scoring and key is not None:
         scoring = ScoringRules({item: json.loads(key[item])[0] for item in analysis.items})
@@ -149,8 +152,7 @@ def read_again(path: Path, analysis: RecordedAnalysis, key: Key | None = None) -
         [analysis.groups.group],
         codes,
         scoring,
-        version=analysis.version,
-        row_kinds=rules,
+        readers=READERS_BY_VERSION[analysis.version],
     )
     if analysis.scale is not None and analysis.version > 2:  # Version 2 read each scale alone.
         form = form.on_scale(analysis.items)

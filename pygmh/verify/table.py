@@ -26,6 +26,7 @@ from pygmh.tables.build.direction import starts_with_denial
 from pygmh.tables.build.variables import conditions
 from pygmh.tables.diagnostics import TooManyStepsError, zelen_test
 from pygmh.tables.labelled import LabelledTable
+from pygmh.verify.inputs import READERS_BY_VERSION
 from pygmh.verify.second.table.generalized import SAMPLES
 from pygmh.verify.second.table.rows import Results, analyses
 from pygmh.verify.second.table.stored import Four, Row, Side, Stratum, Table, recount
@@ -37,7 +38,6 @@ from pygmh.verify.verdict import (
     disagreements,
     find_inputs,
 )
-from pygmh.verify.version_2 import version_2_row_kinds
 from pygmh.verify.weighted.comparison import DesignOfData
 from pygmh.verify.weighted.table import stored_results, weight_problems
 
@@ -47,8 +47,7 @@ _POSITION = ""  # No column has this name.
 def data_problems(
     path: Path, record: TableRecord, stored: Sequence[Table], results: Sequence[Results]
 ) -> Iterator[str]:
-    rules = version_2_row_kinds if record.version == 2 else None
-    file = read_table_file(path, record.source, rules, record.version)
+    file = read_table_file(path, record.source, READERS_BY_VERSION[record.version])
     conventions = record.settings.conventions
     built = {by: with_conventions(table, conventions) for by, table in file.tables().items()}
     if record.version == 2:

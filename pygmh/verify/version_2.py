@@ -133,7 +133,7 @@ class _JudgedRow:
         return any(map(word.fullmatch, new))
 
 
-def version_2_row_kinds(
+def _row_kinds(
     header: Row, rows: Sequence[Line], required: Collection[int], counts: int | None
 ) -> dict[int, RowKind]:
     """By line, the rows that are no data or may be none. `counts` is the column of counts."""
@@ -220,5 +220,6 @@ READERS = Readers(
     fixed_width=_read_fixed_width,
     statistical=_read_statistical,
     r_data=partial(read_r_data, read_table=_read_r_table),
-    row_kinds=version_2_row_kinds,
+    row_kinds=_row_kinds,
+    parses_selected_rows=False,
 )

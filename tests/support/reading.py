@@ -9,6 +9,7 @@ from pygmh._base.bundled import DEMO
 from pygmh._base.labels import BLANK_SPELLINGS, answer_form, spelling
 from pygmh.dif.settings import Settings
 from pygmh.runs.forms import Groups, Source, read_form
+from pygmh.verify.inputs import READERS_BY_VERSION
 
 OPTIONS = ["--items", "Q*", "--group", "group", "--reference", "North", "--format", "csv"]
 
@@ -41,7 +42,8 @@ def form_of(name, content=None, *, settings=None, version=3, **options):
     if content is not None:
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     source = Source.checked({"file": str(name), "items": "Q*"} | options)
-    return read_form(Path(name), source, ["group"], Settings(**settings or {}), version=version)
+    readers = READERS_BY_VERSION[version]
+    return read_form(Path(name), source, ["group"], Settings(**settings or {}), readers=readers)
 
 
 def values(form):
