@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import re
 import sys
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 
 from pygmh import __version__
 from pygmh.cli import audit, dif, simulation, table
-from pygmh.cli.console import without_tracebacks
+from pygmh.cli.console import BAD_INPUT, notice, without_tracebacks
 
 app = typer.Typer(
     add_completion=False,
@@ -55,6 +56,19 @@ def _options(
     """
 
 
+def without_single_quotes(arguments: list[str]) -> list[str]:
+    """The arguments as sh and PowerShell would pass them. cmd.exe leaves single quotes in."""
+    words = [re.sub(r"^(--[\w-]+=)?'(.*)'$", r"\1\2", word) for word in arguments]
+    for position, word in enumerate(words):
+        if re.match(r"(--[\w-]+=)?'", word) and any(x.endswith("'") for x in words[position + 1 :]):
+            notice(
+                f"Error: The text that starts with {word} was split at its spaces, because cmd.exe "
+                "knows no single quotes. Put it in double quotes."
+            )
+            sys.exit(BAD_INPUT)
+    return words
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected output is then the same bytes on every system, whatever the names in it.
@@ -62,5 +76,6 @@ def main() -> None:
     # Searching the imported libraries for garbage, again and again and at exit, takes 0.3 s.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    # On Windows, --items 'Q*' would otherwise be expanded against the names of files.
-    app(prog_name="pygmh", windows_expand_args=False)
+    arguments = without_single_quotes(sys.argv[1:]) if sys.platform == "win32" else None
+    # On Windows, --items "Q*" would otherwise be expanded against the names of files.
+    app(arguments, prog_name="pygmh", windows_expand_args=False)

@@ -15,6 +15,7 @@ import typer
 import pygmh
 from pygmh._base.bundled import DEMO
 from pygmh.cli import console
+from pygmh.cli.main import without_single_quotes
 
 DIF = ["dif", DEMO, "--items", "Q*", "--group", "group", "--reference", "North"]
 PROGRAM = [sys.executable, "-m", "pygmh"]
@@ -204,3 +205,11 @@ def test_help_imports_nothing_heavy():
     ).stderr
     assert "typer" in imports
     assert not {"numpy", "pandas", "pydantic"} & {line.split()[-1] for line in imports.splitlines()}
+
+
+def test_the_single_quotes_that_cmd_leaves_in_are_removed_or_explained(capsys):
+    typed = ["--items", "'Q*'", "--where='a=1'", "--title", "'t Gooi", "--focal", "O'Neill"]
+    assert without_single_quotes(typed) == ["--items", "Q*", "--where=a=1", *typed[3:]]
+    with pytest.raises(SystemExit, match="2"):
+        without_single_quotes(["--reference", "'North", "America'"])
+    assert "double quotes" in capsys.readouterr().err
