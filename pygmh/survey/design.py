@@ -205,11 +205,6 @@ def design_for(design: object, index: "pd.Index[Any] | None", people: int) -> Sa
     return design._of(positions(design.index, index, "the design"))
 
 
-def part_of(design: SamplingDesign, people: Flags) -> SamplingDesign:
-    """The design of a domain: fewer people, with the whole sample's replicates and df."""
-    return design if people.all() else design._of(people)
-
-
 def require_rank(design: SamplingDesign, rank: int, test: str, remedy: str) -> None:
     if rank > design.df:
         raise InputError(

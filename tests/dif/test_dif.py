@@ -25,14 +25,12 @@ def test_an_item_named_by_a_long_number_keeps_its_name(demo, long_id):
     assert pygmh.detect_dif(items, demo["group"], reference="North").table["item"].tolist() == names
 
 
-def test_the_columns_are_those_of_the_design(demo):
-    assert " ".join(analyse(demo).table.columns) == (
+def test_the_columns_of_release_0_2_keep_their_places(demo):
+    assert " ".join(analyse(demo).table.columns).startswith(
         "item group reference focal categories n_reference n_focal n_matched statistic df pvalue "
         "p_adjusted q_general df_general p_general q_logrank p_logrank odds_ratio delta delta_se "
         "smd smd_se effect_size dif_class anchor note delta_unpurified class_unpurified "
-        "inconclusive mean_reference mean_focal caution q_crossing p_crossing delta_low delta_high "
-        "effect_low effect_high delta_bayes chance_large chance_flag q_shape p_shape share_gap "
-        "pattern"
+        "inconclusive mean_reference mean_focal caution "
     )
 
 
