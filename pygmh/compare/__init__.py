@@ -1,0 +1,1 @@
+"""Another program's results beside pygmh's."""
