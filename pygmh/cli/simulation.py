@@ -152,7 +152,7 @@ def power(
     ] = 0,
     item: Annotated[str | None, Option(help="The item with DIF. [default: the middle one]")] = None,
     pattern: Annotated[
-        str, Option(help="uniform, shift-high, shift-low, balanced or non-uniform.")
+        str, Option(help="uniform, shift-high, shift-low, balanced, non-uniform or spread.")
     ] = "uniform",
     purification: Annotated[
         str, Option(help="median, stepwise, iterative, two-stage, naep or none.")

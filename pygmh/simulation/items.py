@@ -19,7 +19,7 @@ from pygmh.simulation.abilities import Shape
 
 ItemModel = Literal["rasch", "2pl", "3pl", "partial_credit", "graded"]
 Pattern = Literal[
-    "none", "uniform", "constant", "shift-high", "shift-low", "balanced", "non-uniform"
+    "none", "uniform", "constant", "shift-high", "shift-low", "balanced", "non-uniform", "spread"
 ]
 
 Location = Annotated[float, Field(ge=-50, le=50)]
@@ -137,7 +137,8 @@ class ItemBank:
 
         `uniform` and `constant` shift every step, `shift-high` the last and `shift-low` the first.
         `balanced` shifts the first up and the last down, or with two scores, alternate items up
-        and down. `non-uniform` multiplies the slope by exp(-shift).
+        and down. `non-uniform` multiplies the slope by exp(-shift). `spread` multiplies each step's
+        distance from the item's mean step by it, so the lowest and highest scores become commoner.
         """
         require_choice("pattern", pattern, get_args(Pattern))
         given = np.array(list(items))
@@ -163,6 +164,14 @@ class ItemBank:
             steps[which[last == 0][1::2], 0] -= shift
         elif pattern == "non-uniform":
             slope[which] *= np.exp(-shift)
+        elif pattern == "spread":
+            if (last == 0).any():
+                raise InputError(
+                    "An item with one b has no spread. Use partial_credit or graded items, or the "
+                    "pattern non-uniform."
+                )
+            centres = steps[which].mean(axis=1, where=np.isfinite(steps[which]), keepdims=True)
+            steps[which] = centres + np.exp(-shift) * (steps[which] - centres)
         if (steps[:, 1:] < steps[:, :-1])[~self.is_partial_credit].any():
             raise InputError(
                 f"A {pattern} shift of {shift} would cross a graded item's thresholds. "

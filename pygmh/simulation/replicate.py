@@ -5,15 +5,18 @@ matching block. Results are indexed `[item, replication]`.
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif import classes
 from pygmh.dif.purification import purify
 from pygmh.dif.settings import Settings
+from pygmh.dif.statistics import STATISTICS
+from pygmh.dif.statistics.base import FinalTables
 from pygmh.dif.tabulate.item_tables import Codes, ItemTotals, Matching
 from pygmh.dif.tabulate.layouts import DenseResponses, runs_of_people
 from pygmh.dif.tabulate.matching import Matcher
@@ -130,6 +133,18 @@ class _Analysis:
         effect = np.where(is_polytomous, self.statistics["effect_size"], self.statistics["delta"])
         return np.where(np.isin(self.severity, _SEVERITIES["flag"]), np.sign(effect), 0)
 
+    @cached_property
+    def pattern(self) -> NDArray[Any]:
+        """The column `pattern` of `detect_dif`."""
+        screening, settings = self._screening, self._settings
+        tables = screening.whole(self._purified.passes[-1]).tables
+        results = {name: values.ravel() for name, values in self.statistics.items()}
+        results["dif_class"] = classes.class_names(results, settings)
+        for name in ("association", "crossing", "shape", "pattern"):
+            final = FinalTables(tables, screening.totals, results, settings, step=1)
+            results |= STATISTICS[name].compute(final)
+        return results["pattern"].reshape(self.severity.shape)
+
     def is_significant(self, statistic: str) -> Flags:
         pvalue = self.statistics["pvalue"]
         if statistic != "primary":
@@ -182,6 +197,10 @@ def _find_events(event: str, statistic: str, analyses: list[_Analysis]) -> Flags
     first, last = analyses[0], analyses[-1]
     if event == "significant":
         return first.is_significant(statistic)
+    if event in ("crossing", "shape"):
+        return np.asarray(first.pattern == event)
+    if event == "review":
+        return np.isin(first.severity, _SEVERITIES["flag"]) | (first.pattern != "")
     if event == "delta_moves":
         return first.delta_differs_from(last)
     if event == "flag_moves":

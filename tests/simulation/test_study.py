@@ -63,6 +63,30 @@ def test_a_batch_flags_what_detect_dif_flags(design, condition):
             assert events.happened[:, position].tolist() == expected.tolist()
 
 
+@pytest.mark.parametrize(
+    ("model", "pattern", "expected"),
+    [("2pl", "non-uniform", "crossing"), ("graded", "spread", "shape")],
+)
+def test_a_batch_marks_the_patterns_that_detect_dif_marks(model, pattern, expected):
+    conditions = {"items": 10, "model": model, "group_size": 300, "dif_share": 0.3, "shift": 1.5}
+    analysis = {"measure": ["crossing", "shape", "review"]}
+    design = Design.checked({"conditions": conditions | {"pattern": pattern}, "analysis": analysis})
+    crossing, shape, review = (each.happened for each in replicate.events(design, 0, range(8)))
+    assert {"crossing": crossing, "shape": shape}[expected].sum() > 3
+    for number in range(8):
+        table = analysed(replicate.Replication(design, 0, number).sample(), "median")
+        assert crossing[:, number].tolist() == (table["pattern"] == "crossing").tolist()
+        assert shape[:, number].tolist() == (table["pattern"] == "shape").tolist()
+        listed = (table["pattern"] != "") | table["dif_class"].str.startswith(("B", "C"))
+        assert review[:, number].tolist() == listed.tolist()
+
+
+def test_spread_draws_an_items_thresholds_toward_their_mean():
+    bank = ItemBank.of([Item(model="graded", b=[0, 4]), Item(model="graded", b=[-1, 0, 4])])
+    halved = bank.with_dif([0, 1], "spread", np.log(2))
+    assert halved.steps == pytest.approx(np.array([[1, 3, np.inf], [0, 0.5, 2.5]]))
+
+
 def test_instability_compares_two_samples_of_one_test():
     conditions = {"items": 10, "group_size": 300, "dif_sd": 1.0}
     analysis = {"purification": "stepwise", "measure": ["unstable_delta", "unstable_flag"]}
@@ -280,6 +304,7 @@ def test_the_papers_layout_and_the_report(cli):
         ({"analysis": {"measure": "powr"}}, "Did you mean 'power'"),
         ({"shapes": {"odd": {"skewness": 3, "kurtosis": 0}}}, "cannot have skewness"),
         ({"conditions": {"items": 5, "model": "graded", "pattern": "shift-low"}}, "can cross"),
+        ({"conditions": {"items": 5, "dif_share": 0.2, "pattern": "spread"}}, "has no spread"),
         ({"dif_items": [11]}, "from 1 to 10"),
         ({"test": [{"model": "rasch", "b": 0, "c": 0.2}]}, "no guessing parameter"),
         ({"layout": {"tables": ["shift"]}}, "layout"),

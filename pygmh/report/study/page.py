@@ -73,6 +73,9 @@ _EVENTS = {
     "b": "got class B",
     "c": "got class C",
     "none": "got no class",
+    "crossing": "got class A and the pattern crossing",
+    "shape": "got class A and the pattern shape",
+    "review": "were listed for review (a flag or a pattern)",
     "delta_moves": "had a significantly different delta in a second sample",
     "flag_moves": "gained, lost or reversed a flag in a second sample",
 }
