@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from pygmh.cli.console import (
     Format,
@@ -22,12 +22,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pygmh.simulation.design import Design
+    from pygmh.simulation.runner import Progress
 
 _FILES = ("results.csv", "report.html")
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
+_WAITS_FOR_A_FILE = (0, 0.1, 0.4, 1.5)
 
 
 def study(
+    context: Context,  # With it, errors name settings as options.
     design: Annotated[str, Argument(help="fidalgo-quintanilla, khalid, or your own DESIGN.toml.")],
     replications: Annotated[
         int | None, Option(help="For each cell. [default: the design's]")
@@ -113,7 +116,7 @@ def _run_resumably(
             nonlocal saved_at
             bar.update(task, completed=sum(progress.done))
             if out is not None and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-                save_checkpoint(out, progress)
+                save_checkpoint(out, progress)  # If it is open elsewhere, the next save will do.
                 saved_at = time.monotonic()
 
         try:
@@ -126,10 +129,25 @@ def _run_resumably(
             raise
         finally:
             if out is not None:
-                save_checkpoint(out, progress)
+                _save_last_checkpoint(out, progress)
+
+
+def _save_last_checkpoint(out: Path, progress: "Progress") -> None:
+    """A virus scanner or a backup soon lets go of a file, so this save is tried for a while."""
+    from pygmh.io.studies import CHECKPOINT, save_checkpoint
+
+    for seconds in _WAITS_FOR_A_FILE:
+        time.sleep(seconds)
+        if save_checkpoint(out, progress):
+            return
+    notice(
+        f"Another program has {out / CHECKPOINT} open, so it lacks the latest replications. That "
+        "changes no rate: a study that resumes from it simulates them again."
+    )
 
 
 def power(
+    context: Context,
     test: Annotated[str, Argument(help="A number of Rasch items, or a file of item parameters.")],
     n_reference: Annotated[int, Option(help="The size of the reference group.")],
     shift: Annotated[
@@ -198,13 +216,15 @@ def power(
         on_size=lambda size: notice(f"Simulating {size:,} people in the focal group"),
     )
     if out is not None:
-        publish(out, dict(zip(_FILES, (csv_file(result.curve), power_page(result)), strict=True)))
+        publish(
+            out, dict(zip(_FILES, (csv_file(result.to_frame()), power_page(result)), strict=True))
+        )
         notice(f"Open {out / 'report.html'}")
     if output_format is Format.table:
         show(power_text(result))
     elif output_format is Format.csv:
         notice(power_answer(result))
-        show(csv_output(result.curve))
+        show(csv_output(result.to_frame()))
     else:
         low, high = result.interval or (None, None)
         size = {"n_focal": result.n_focal, "n_focal_low": low, "n_focal_high": high}

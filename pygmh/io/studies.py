@@ -1,6 +1,7 @@
 """Study designs, checkpoints and files of item parameters."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -91,11 +92,21 @@ def read_checkpoint(folder: Path, design: Design) -> Progress:
     return progress
 
 
-def save_checkpoint(folder: Path, progress: Progress) -> None:
+def save_checkpoint(folder: Path, progress: Progress) -> bool:
+    """Whether it was saved. Windows cannot replace a file that another program has open."""
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / (CHECKPOINT + UNFINISHED)
-    draft.write_text(progress.model_dump_json(), encoding="utf-8")
-    draft.replace(folder / CHECKPOINT)
+    is_there = (folder / CHECKPOINT).exists()
+    try:
+        draft.write_text(progress.model_dump_json(), encoding="utf-8")
+        draft.replace(folder / CHECKPOINT)
+    except PermissionError:
+        if not (is_there and draft.exists()):  # It is the folder that cannot be written.
+            raise
+        with suppress(PermissionError):
+            draft.unlink()
+        return False
+    return True
 
 
 def read_items(path: Path) -> tuple[list[str], list[Item]]:

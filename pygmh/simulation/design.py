@@ -216,6 +216,11 @@ class Design(StoredDesign):
                 )
         for name in (*self.layout.tables, *self.layout.columns):
             require_choice("A factor in layout", name, self.factors)
+        if self.layout.plot is not None:
+            varied = [name for name in self.factors if name in self.conditions]
+            if not varied:
+                raise ValueError("layout > plot needs a condition that is a list. Remove it.")
+            require_choice("layout > plot", self.layout.plot, varied)
         if len({*self.layout.tables, *self.layout.columns}) < len(
             self.layout.tables + self.layout.columns
         ):

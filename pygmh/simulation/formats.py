@@ -67,12 +67,14 @@ class Outcome(Schema):
 
 
 class Layout(Schema):
-    """How the rates are printed: which factors separate tables, and which run across."""
+    """How the rates are shown: which factors separate tables, and which run across."""
 
     tables: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     captions: dict[str, str] = Field(default_factory=dict)
     remark: str = ""
+    plot: str | None = None
+    """The condition that the plot and the conclusion go by. The default moves the rates most."""
 
 
 class StoredDesign(Schema):

@@ -190,6 +190,25 @@ class PowerResult:
     interval: tuple[int, int | None] | None = None
     fitted: pd.DataFrame | None = None
 
+    def to_frame(self) -> pd.DataFrame:
+        """`curve`, with the fitted numbers if a size was found. It is the command's CSV.
+
+        The criterion's rows gain `fitted`, `fitted_low` and `fitted_high`. The size that was found
+        has a row too, which alone has its interval, `n_focal_low` and `n_focal_high`.
+        """
+        if self.fitted is None or self.interval is None:
+            return self.curve
+        names = {"chance": "fitted", "low": "fitted_low", "high": "fitted_high"}
+        fitted = self.fitted.rename(columns=names).assign(measure=self.criterion)
+        low, high = self.interval
+        found = pd.DataFrame([{"n_focal": self.n_focal, "n_focal_low": low, "n_focal_high": high}])
+        found = found.astype("Int64").assign(measure=self.criterion)
+        keys = ["n_focal", "measure"]
+        rows = pd.concat([self.curve[keys], found[keys]]).drop_duplicates()
+        for part in (self.curve, fitted, found):
+            rows = rows.merge(part, on=keys, how="left")
+        return rows.sort_values("n_focal", kind="stable", ignore_index=True)
+
 
 def power_analysis(
     test: int | Sequence[Item],

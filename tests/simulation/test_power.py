@@ -99,6 +99,29 @@ def test_a_file_of_items_gives_a_size_and_a_page(cli):
     page = Path("power/report.html").read_text(encoding="utf-8")
     for words in ("<svg", "Item 4 of 6", "median purification", f"About {found['n_focal']} "):
         assert words in page
+    rows = pd.read_csv("power/results.csv")
+    (answer,) = rows.dropna(subset="n_focal_low").to_dict("records")
+    assert all(answer[name] == found[name] for name in ("n_focal", "n_focal_low", "n_focal_high"))
+    assert answer["fitted"] == pytest.approx(0.8, abs=0.01)
+    fitted = rows[["fitted", "fitted_low", "fitted_high"]].dropna().to_numpy()
+    assert len(fitted) >= 6
+    assert all(f">{chance:.3f}<" in page for chance in fitted.ravel())
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--n-reference 500 --n-focal 30", "too small for any class"),
+        ("--n-reference 30 --n-focal 500", "too small for any class"),
+        ("--n-reference 500 --power 0.3", "too small for any class"),
+        ("--n-reference 52 --n-focal 52", "gets no class"),
+    ],
+)
+def test_a_size_too_small_for_a_class_is_said_to_be(options, words, cli):
+    printed = cli("power", 20, *options.split(), "--shift", 1, "--replications", 40, "--workers", 1)
+    answer = " ".join(printed.stdout.split("\n\n")[0].split())
+    assert words in answer
+    assert ("class B or C" in answer) == (words == "gets no class")
 
 
 def test_a_group_that_is_never_analysed_is_refused():

@@ -13,6 +13,7 @@ from scipy import integrate, optimize, special, stats
 import pygmh
 from pygmh.dif.settings import Settings
 from pygmh.report.study.page import study_page
+from pygmh.report.study.plots import study_plots
 from pygmh.simulation import Design, Item, ItemBank, replicate
 from pygmh.simulation.design import true_sizes
 
@@ -263,7 +264,7 @@ def test_workers_and_a_scheduler_are_refused_together(cli):
     assert not Path("study").exists()
 
 
-def test_the_page_ends_with_its_conclusion_in_words():
+def test_the_page_opens_with_its_conclusion_in_words():
     conditions = {"items": 10, "dif_share": 0.2, "group_size": [100, 400], "shift": [0.5, 1]}
     analysis = {"purification": ["none", "median"]}
     design = Design.checked({"conditions": conditions, "analysis": analysis})
@@ -272,16 +273,16 @@ def test_the_page_ends_with_its_conclusion_in_words():
     error = np.where(rates["purification"] == "none", 0.1, 0.05)
     rates["rate"] = np.where(rates["measure"] == "power", power, error)
     page = study_page(design, rates)
-    body, ending = page[page.index("<main>") : page.index("<footer")].split(">Conclusion</h2>")
+    opening, _, body = page[page.index("<main>") : page.index("<footer")].partition("<figure>")
     for words in (
         "no DIF had a significant test 7.5% of the time on average",
         "10.0% for none and 5.0% for median. No condition moved",
         "the group size mattered most: 47.5% for 100 and 77.5% for 400",
         "is met by 4 of 8",
     ):
-        assert words in ending
-    assert "<table" not in ending
-    assert "_" not in re.sub("<[^>]*>", "", body + ending)
+        assert words in opening
+    assert "<table" not in opening
+    assert "_" not in re.sub("<[^>]*>", "", opening + body)
 
 
 def test_the_papers_layout_and_the_report(cli):
@@ -291,7 +292,45 @@ def test_the_papers_layout_and_the_report(cli):
     for words in ("Table 1", "Table 2", "stepwise 0.4", "(0.26)", "Bradley", "do not follow"):
         assert words in printed
     assert max(map(len, printed.splitlines())) <= 100
-    assert "Printed rate" in Path("study/report.html").read_text(encoding="utf-8")
+    page = Path("study/report.html").read_text(encoding="utf-8")
+    order = ["With group size 1000, the", "do not follow", ">Group size<", "nominal level, 0.05, "]
+    places = [page.rindex(words) for words in [*order, "Printed rate<", "Table 1"]]
+    assert places == sorted(places)
+
+
+def test_the_plot_has_the_means_the_printed_means_and_the_nominal_level():
+    design = pygmh.read_design("fidalgo-quintanilla")
+    rates = pd.DataFrame(design.row_levels)[design.factors].assign(se=0.01, published=0.9)
+    rates["rate"] = rates["pattern"].map({"none": 0.04, "constant": 0.5, "shift-high": 0.3})
+    (axes,) = study_plots(design, rates)[0][0].axes
+    assert [x.get_text() for x in axes.get_xticklabels()] == ["none", "constant", "shift-high"]
+    heights = [tuple(np.round(np.asarray(line.get_ydata(), float), 9)) for line in axes.lines]
+    assert heights == [(0.04, 0.5, 0.3), (0.9, 0.9, 0.9)] * 4 + [(0.05, 0.05)]
+
+
+@pytest.mark.parametrize("refusals", [3, 1000])
+def test_a_study_outlasts_a_program_that_has_its_checkpoint_open(
+    design, cli, monkeypatch, refusals
+):
+    left, replace = iter(range(refusals)), Path.replace
+
+    def as_on_windows(draft, target):
+        if target.name == "checkpoint.json" and target.exists() and next(left, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr("pygmh.cli.simulation._SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr("pygmh.cli.simulation._WAITS_FOR_A_FILE", (0, 0))
+    command = ["study", "design.toml", "--workers", 1, "--replications", 2, "--format", "csv"]
+    locked = cli(*command, "--out", "study")
+    assert locked.stdout == cli(*command).stdout
+    assert ("Another program has" in locked.stderr) == (refusals == 1000)
+    assert sorted(x.name for x in Path("study").iterdir()) == [
+        "checkpoint.json",
+        "report.html",
+        "results.csv",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -307,6 +346,7 @@ def test_the_papers_layout_and_the_report(cli):
         ({"conditions": {"items": 5, "dif_share": 0.2, "pattern": "spread"}}, "has no spread"),
         ({"dif_items": [11]}, "from 1 to 10"),
         ({"test": [{"model": "rasch", "b": 0, "c": 0.2}]}, "no guessing parameter"),
+        ({"layout": {"plot": "shift"}}, "needs a condition that is a list"),
         ({"layout": {"tables": ["shift"]}}, "layout"),
     ],
 )

@@ -16,7 +16,8 @@ def with_all_levels(design: Design, rates: pd.DataFrame) -> pd.DataFrame:
     """The rates with each row's `cell` number, and the levels of factors and constants as text."""
     rows = pd.DataFrame(design.row_levels, dtype=object).map(str)
     cell = np.arange(len(rows)) // len(design.outcomes)
-    return rows.assign(cell=cell, rate=rates["rate"], se=rates["se"])
+    numbers = {name: rates[name] for name in ("rate", "se", "published")}
+    return rows.assign(cell=cell, is_null=_is_type_1_error(design), **numbers)
 
 
 def averages(rows: pd.DataFrame, factor: str) -> pd.DataFrame:
@@ -119,7 +120,7 @@ _CLEAR_DIFFERENCE = 3
 
 
 def conclusion(design: Design, rates: pd.DataFrame) -> list[str]:
-    rows = with_all_levels(design, rates).assign(is_null=_is_type_1_error(design))
+    rows = with_all_levels(design, rates)
     paragraphs = [
         " ".join(_describe_rates(design, str(measure), bool(is_null), alike))
         for (measure, is_null), alike in rows[rows["rate"].notna()].groupby(
@@ -175,7 +176,11 @@ def _describe_rates(
     )
     varied = [name for name in design.factors if rows[name].nunique() > 1]
     for method in ("purification", "statistic"):
-        if method in varied:
+        if method in varied and design.layout.plot in varied:
+            for level, part in rows.groupby(design.layout.plot, sort=False):
+                setting = setting_name(str(design.layout.plot), level)
+                yield f"With {setting}, the average was {_list_averages(part, method)}."
+        elif method in varied:
             yield f"By {method}, the average was {_list_averages(rows, method)}."
     spans = {name: range_of_averages(rows, name) for name in varied if name in design.conditions}
     clear = {name: gap for name, (gap, error) in spans.items() if gap > _CLEAR_DIFFERENCE * error}
@@ -208,15 +213,14 @@ def study_text(design: Design, rates: pd.DataFrame) -> str:
 
 def study_page(design: Design, rates: pd.DataFrame) -> str:
     from pygmh.report.pages import render
-    from pygmh.report.study.plots import plot_study
+    from pygmh.report.study.plots import study_plots
 
     return render(
         "study.html",
         title=design.title,
         lead="",
         paragraphs=[_describe_method(design, rates)],
-        plot=plot_study(design, rates),
-        plot_name="A summary of the rates in the tables below.",
+        plots=study_plots(design, rates),
         tables=[
             (caption, _split_columns(cells, labels, _CHARACTERS_ACROSS_PAPER))
             for caption, cells, labels in _tables(design, rates)

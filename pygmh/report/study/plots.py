@@ -1,7 +1,8 @@
 """Plots of simulated rates."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,6 @@ from pygmh.report.study.page import (
     factor_name,
     level_name,
     range_of_averages,
-    setting_name,
     with_all_levels,
 )
 from pygmh.simulation.design import Design
@@ -34,25 +34,45 @@ _LEGEND: dict[str, Any] = {
 }
 
 
-def plot_study(design: Design, rates: pd.DataFrame) -> Figure:
-    """Simulated against printed rates, or else against the condition that moves them most."""
-    rows = with_all_levels(design, rates).assign(published=rates["published"])
-    has_printed = bool(rows["published"].notna().any())
-    separate = design.layout.tables[0] if has_printed and design.layout.tables else "measure"
+def study_plots(design: Design, rates: pd.DataFrame) -> list[tuple[Figure, str]]:
+    """The plot of the conclusion, and any against a paper's rates, each with its caption."""
+    rows = with_all_levels(design, rates)
     methods = [name for name in design.factors if name in ("purification", "statistic")]
     series = max(methods, key=lambda name: len(design.levels(name)), default="purification")
-    panels = list(rows.groupby(separate, sort=False))
+    plot = _draw_panels(rows, series, bool(methods), partial(_against_a_condition, design=design))
+    caption = "Each point is a mean over the other factors, with two Monte Carlo standard errors."
+    if rows["is_null"].any():
+        caption += (
+            f" The dashed line is the nominal level, {design.alpha:g}, which items with no DIF "
+            "should not exceed."
+        )
+    if rows["published"].isna().all():
+        return [(plot, caption)]
+    return [
+        (plot, f"{caption} Open symbols are the means of the printed rates."),
+        (
+            _draw_panels(rows, series, bool(methods), _against_printed),
+            "Each simulated rate against the printed one. Where they agree, it lies on the line.",
+        ),
+    ]
+
+
+def _draw_panels(
+    rows: pd.DataFrame,
+    series: str,
+    has_legend: bool,
+    draw: Callable[[Axes, pd.DataFrame, str], None],
+) -> Figure:
+    """A panel for each measure."""
+    panels = list(rows.groupby("measure", sort=False))
     across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = -(-len(panels) // across)
     plot = new_plot(max(3.4 * across, 8), 3.2 * down + 0.6)
-    for number, (level, panel) in enumerate(panels, start=1):
+    for number, (measure, panel) in enumerate(panels, start=1):
         axes = plot.add_subplot(down, across, number)
-        axes.set_title(printable(capitalized(setting_name(separate, level))), fontsize=10)
-        if has_printed:
-            _against_printed(axes, panel, series)
-        else:
-            _against_a_condition(axes, panel, series, design)
-    if methods:
+        axes.set_title(capitalized(level_name("measure", measure)), fontsize=10)
+        draw(axes, panel, series)
+    if has_legend:
         title = capitalized(series)
         plot.legend(*axes.get_legend_handles_labels(), title=title, title_fontsize=9, **_LEGEND)
     return plot.finished()
@@ -75,12 +95,18 @@ def _against_printed(axes: Axes, rows: pd.DataFrame, series: str) -> None:
 
 def _against_a_condition(axes: Axes, rows: pd.DataFrame, series: str, design: Design) -> None:
     conditions = [name for name in design.factors if name in design.conditions]
-    factor = max(conditions, key=lambda name: range_of_averages(rows, name)[0], default="measure")
+    factor = design.layout.plot or max(
+        conditions, key=lambda name: range_of_averages(rows, name)[0], default="measure"
+    )
     levels, count = pd.Index(rows[factor].unique()), rows[series].nunique()
     for number, (points, style) in enumerate(_series(rows, series)):
         means = averages(points, factor)
-        places = levels.get_indexer(means.index) + 0.08 * (number - (count - 1) / 2)
+        places = levels.get_indexer(means.index) + 0.12 * (number - (count - 1) / 2)
         axes.errorbar(places, means["rate"], 2 * means["se"], ls="", **style)
+        printed = points.groupby(factor)["published"].mean().reindex(means.index)
+        axes.plot(places, printed, ls="", **style | {"label": None, "ms": 8, "mfc": "none"})
+    if rows["is_null"].any():
+        axes.axhline(design.alpha, color=GREY, linewidth=0.8, linestyle="--")
     axes.set_xticks(range(len(levels)), [printable(level_name(factor, each)) for each in levels])
     axes.set(xlim=(-0.5, len(levels) - 0.5), ylim=(0, None))
     label_axes(axes, capitalized(factor_name(factor)), "Mean rate ± 2 SE")

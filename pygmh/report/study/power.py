@@ -3,9 +3,11 @@
 import textwrap
 
 import numpy as np
+import pandas as pd
 
 from pygmh._base import text
 from pygmh.report.study.page import CHANCE_NAMES, level_name
+from pygmh.simulation.formats import MIN_GROUP_SIZE
 from pygmh.simulation.power import LARGEST_FOCAL, PowerResult
 
 _EVENTS = {"power": "a significant test", "flag": "a flag (class B or C)", "class_c": "class C"}
@@ -29,23 +31,36 @@ def power_page(result: PowerResult) -> str:
         title=result.design.title,
         lead=power_answer(result),
         paragraphs=[_setting(result)],
-        plot=plot_power(result),
-        plot_name="The chance of detecting the item's DIF, by the size of the focal group.",
+        plots=[(plot_power(result), "The chance of finding the DIF, by the focal group's size.")],
         tables=[(caption, [cells])],
         conclusion=[],
     )
 
 
 def power_answer(result: PowerResult) -> str:
+    rates = result.curve.pivot(index="n_focal", columns="measure", values="rate")
+    size = result.n_focal or rates.index[-1]
+    unclassed = float(np.interp(size, rates.index, rates["no_class"]))
+    if min(size, result.design.cells[0].sizes[0]) < MIN_GROUP_SIZE:
+        unclassed = 1
+    answer = _describe_size(result, rates, gives_classes=unclassed < 1)
+    rule = f"a class needs {MIN_GROUP_SIZE} matched people in each group"
+    if unclassed == 1:
+        return f"{answer} The sample is too small for any class or flag, since {rule}."
+    if unclassed >= 0.01:
+        return f"{answer} The item gets no class {unclassed:.0%} of the time, since {rule}."
+    return answer
+
+
+def _describe_size(result: PowerResult, rates: pd.DataFrame, gives_classes: bool) -> str:
     if result.n_focal is None:
         return _no_size(result)
-    rates = result.curve.pivot(index="n_focal", columns="measure", values="rate")
     if result.interval is None:
         chances = rates.loc[result.n_focal]
+        of_flag = f", and that of a flag (class B or C) is {chances['flag']:.0%}"
         return (
             f"With {text.people(result.n_focal)} in the focal group, the chance of a significant "
-            f"test is {chances['power']:.0%}, and that of a flag (class B or C) is "
-            f"{chances['flag']:.0%}."
+            f"test is {chances['power']:.0%}{of_flag if gives_classes else ''}."
         )
     low, high = result.interval
     upper = f"over {LARGEST_FOCAL:,}" if high is None else f"{high:,}"
@@ -59,7 +74,7 @@ def power_answer(result: PowerResult) -> str:
             f"Even {result.n_focal:,} focal people, the fewest for which pygmh gives {event}, "
             f"give it at least {target} of the time (95% interval {low:,} to {upper} people)."
         )
-    elif result.criterion == "power":
+    elif result.criterion == "power" and gives_classes:
         # As a share of the significant tests, the flags cannot come out above them.
         share = np.interp(result.n_focal, rates.index, (rates["flag"] / rates["power"]).fillna(0))
         answer += f" Of those significant tests, about {share:.0%} are flags (class B or C)."
