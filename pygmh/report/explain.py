@@ -111,12 +111,12 @@ class Explanation:
         if (strata := int(table.usable_strata.sum())) > self.max_strata:
             yield Step(
                 f"Abridged: only the first {self.max_strata} of the {strata:,} strata are worked "
-                "out. The sums include them all, and max_strata shows more."
+                "out. The sums include them all, and `max_strata` shows more."
             )
         if self.max_size is not None and max(cells, strata) > self.max_size:
             yield Step(
                 f"Abridged: dots stand for the middle of a matrix with over {self.max_size} rows "
-                "or columns, and max_size shows more."
+                "or columns, and `max_size` shows more."
             )
         if self.fractions:
             yield Step(
