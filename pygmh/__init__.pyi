@@ -3,6 +3,7 @@ from . import simulation as simulation
 from ._base.errors import InputError as InputError
 from .api import detect_dif as detect_dif
 from .api import inspect_items as inspect_items
+from .compare.agreement import compare_results as compare_results
 from .dif.input.long import long_responses as long_responses
 from .dif.inspection import Inspection as Inspection
 from .dif.result import DifResult as DifResult

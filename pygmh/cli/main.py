@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from pygmh import __version__
-from pygmh.cli import audit, dif, simulation, table
+from pygmh.cli import audit, compare, dif, simulation, table
 from pygmh.cli.console import BAD_INPUT, notice, without_tracebacks
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for module, name in (
     (dif, "dif"),
     (dif, "run"),
     (table, "table"),
+    (compare, "compare"),
     (audit, "verify"),
     (audit, "validate"),
     (simulation, "study"),

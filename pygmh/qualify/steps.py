@@ -18,6 +18,7 @@ from pygmh.qualify import (
     survey,
     tables,
 )
+from pygmh.qualify.comparison import comparison_checks
 from pygmh.qualify.harness import Checks
 from pygmh.qualify.peers import statsmodels_checks
 
@@ -135,6 +136,9 @@ STEPS: dict[str, Step] = {
     "sentences": Step(RULE, "the DIF that was put into the demo", dif.sentence_checks),
     "doubts": _stated(dif.doubt_checks),
     "plots": Step(RULE, "the demo's DIF, scores and results", dif.plot_checks),
+    "comparisons": Step(
+        RULE, "SAS's and difR's output, with errors put in", comparison_checks, is_recorded=True
+    ),
     "changed runs": _stated(runs.record_checks),
     "wrong values": _stated(runs.self_checks),
     "generators": Step(RULE, "the models' formulas", simulated.generator_checks),

@@ -12,8 +12,10 @@ from pygmh.audit.design import UNITS, WEIGHTS
 from pygmh.audit.migration import read_record, recorded_format
 from pygmh.audit.record import Record
 from pygmh.audit.stored_tables import StoredTables
+from pygmh.compare import agreement
 from pygmh.io.files import require_input
 from pygmh.r.session import require_rscript
+from pygmh.verify.comparison import verify_comparison
 from pygmh.verify.inputs import as_offered, check_inputs
 from pygmh.verify.numbers import check_in_r, check_numbers
 from pygmh.verify.replay import StoredComparison, stored_comparisons
@@ -23,6 +25,10 @@ from pygmh.verify.weighted.comparison import with_designs
 
 _VERIFIERS: dict[str | None, tuple[str, Callable[[Path, Sequence[Path], bool], Verification]]] = {
     table_record.FORMAT: ("the run of a table", verify_table),
+    agreement.FORMAT: (
+        "a comparison",
+        lambda folder, paths, r: verify_comparison(folder, paths, r, verify_run),
+    ),
 }
 """By a record's `format`: what the folder holds, and its check of the folder, the data and R."""
 
