@@ -113,7 +113,9 @@ def without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(*arguments, **options)
         except InputError as error:
-            message = as_options(str(error), options.get("context"))
+            context, notes = options.get("context"), getattr(error, "__notes__", ())
+            error.__notes__ = [as_options(note, context) for note in notes]
+            message = as_options(str(error), context)
             _stop(f"Error: {message}", BAD_INPUT, error)
         except BrokenPipeError:
             _discard_output()

@@ -101,7 +101,7 @@ def inspect(
         check_path(out)
     by_scale, notices = inspect_file(_given(context, scale))
     for sentence in notices:
-        notice(sentence)
+        notice(as_options(sentence, context))
     draft = draft_of(by_scale)
     advice = "" if out is None else save_draft(draft, out)
     for name, inspection in by_scale.items():
@@ -206,7 +206,7 @@ def _analyse(
     _refuse_overwriting(out)
     finished = analyse_file(given, will_be_saved=out is not None)
     for sentence in finished.notices:
-        notice(sentence)
+        notice(as_options(sentence, context))
     if output_format is Format.table:
         shown = as_options(run_summary(finished, tables=True), context)
     else:

@@ -71,7 +71,7 @@ def table(
         FOLDER.refuse_overwriting(out)
     run = run_table(file, source, settings)
     for sentence in run.file.notices:
-        notice(sentence)
+        notice(as_options(sentence, context))
     respell = partial(as_options, context=context)
     if output_format is Format.table:
         summary = as_text(sections(run.summary.analyses), respell)

@@ -219,7 +219,8 @@ def test_a_name_that_is_not_found_points_to_the_encoding(command, cli, data):
     Path("ru.csv").write_text(text(data.assign(group=sex, п=sex)), "cp1251")
     plan = "forms = [{file = 'ru.csv', items = 'Q*'}]\n[[comparisons]]\ngroup = 'group'\n"
     Path("plan.toml").write_text(plan + "reference = 'м'", "utf-8")
-    assert "If names look wrong, give" in cli(*command.split(), status=2).stderr
+    advice = "give `encoding`" if command.startswith("run") else "give --encoding"
+    assert advice in cli(*command.split(), status=2).stderr
 
 
 def test_items_are_found_in_another_case_only_if_nothing_else_fits(data):
