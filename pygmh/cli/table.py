@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -19,6 +19,7 @@ from pygmh.cli.console import (
 )
 
 if TYPE_CHECKING:
+    from pygmh.report.explain import Explanation
     from pygmh.runs.table import TableRun
 
 TableCommand = with_options_of(
@@ -37,12 +38,22 @@ def table(
     ] = None,
     title: Annotated[str | None, Option(help="The report's heading.")] = None,
     explain: Annotated[
-        bool, Option("--explain", help="Show the calculation step by step.")
+        bool, Option("--explain", help="Show the calculation step by step, in the report too.")
     ] = False,
     hypothesis: Annotated[
         str | None,
         Option(help="The one to explain: general, row_means, column_means or correlation."),
     ] = None,
+    max_strata: Annotated[
+        int | None, Option(metavar="N", help="The most strata to explain. [default: 4]")
+    ] = None,
+    max_size: Annotated[
+        int | None,
+        Option(metavar="N", help="The most rows and columns to show of a matrix. [default: 16]"),
+    ] = None,
+    fractions: Annotated[
+        bool, Option("--fractions", help="Explain a small table in exact fractions.")
+    ] = False,
 ) -> None:
     """Test a stratified table, as SAS PROC FREQ does under CMH."""
     from pygmh.audit.table_record import FOLDER
@@ -65,6 +76,10 @@ def table(
             "--hypothesis chooses what --explain shows. Leave it out, since the summary has all "
             "four tests, or add --explain."
         )
+    shown = {"max_strata": max_strata, "max_size": max_size, "fractions": fractions or None}
+    shown = {name: value for name, value in shown.items() if value is not None}
+    if shown and not explain:
+        raise InputError(f"`{next(iter(shown))}` changes what --explain shows. Add --explain.")
     if title is not None and out is None:
         raise InputError("--title names the report, so it needs --out.")
     if out is not None:
@@ -72,28 +87,28 @@ def table(
     run = run_table(file, source, settings)
     for sentence in run.file.notices:
         notice(as_options(sentence, context))
+    worked = None
+    if explain:
+        worked = _explain(run, "general" if hypothesis is None else hypothesis, shown)
     respell = partial(as_options, context=context)
     if output_format is Format.table:
         summary = as_text(sections(run.summary.analyses), respell)
-        show(
-            f"{summary}\n\n{_worked(run, 'general' if hypothesis is None else hypothesis)}"
-            if explain
-            else summary
-        )
+        show(summary if worked is None else f"{summary}\n\n{respell(str(worked))}")
     else:
         _show_rows(run, output_format)
         for part, counted in run.tables.items():
             for sentence in map(respell, counted.describe()):
                 notice(f"{part}: {sentence}" if part else sentence)
     if out is not None:
-        notice(save_table_run(run, out, title))
+        steps = "" if worked is None else worked.to_html(page=False)
+        notice(save_table_run(run, out, title, steps))
 
 
-def _worked(run: "TableRun", hypothesis: str) -> object:
+def _explain(run: "TableRun", hypothesis: str, shown: dict[str, Any]) -> "Explanation":
     from pygmh.report.explain import explain
 
     scores = {side: run.keywords[side] for side in ("row_scores", "column_scores")}
-    return explain(run.summary.table, hypothesis, **scores)
+    return explain(run.summary.table, hypothesis, **scores, **shown)
 
 
 def _show_rows(run: "TableRun", output_format: Format) -> None:

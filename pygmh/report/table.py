@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pygmh.audit.table_record import TableRecord
 
 
-def table_report(summary: TableSummary, record: "TableRecord") -> str:
+def table_report(summary: TableSummary, record: "TableRecord", steps: str = "") -> str:
     options = record.source.model_dump(exclude_defaults=True)
     options |= record.settings.given()
     return render(
@@ -20,6 +20,7 @@ def table_report(summary: TableSummary, record: "TableRecord") -> str:
         title=record.title,
         record=record,
         results=Markup(as_html(sections(summary.analyses))),
+        steps=Markup(steps),
         options={name: _words(value) for name, value in options.items()},
     )
 

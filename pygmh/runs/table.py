@@ -1,6 +1,6 @@
 """A run of `pygmh table`, and its folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -62,19 +62,26 @@ def _parse_scores(given: str | None, file: TableFile, column: str) -> Scores:
     return dict(zip(labels, scores, strict=True))
 
 
-def save_table_run(run: TableRun, folder: Path, title: str | None) -> str:
-    """Write the whole folder or none of it, and say which files are for sharing."""
+def save_table_run(run: TableRun, folder: Path, title: str | None, steps: str = "") -> str:
+    """Write the whole folder or none of it, and say which files are for sharing.
+
+    `steps` is the HTML of `explain`, for the report.
+    """
     record = _record(run, title)
     files = {
         RESULTS: csv_file(run.summary.to_frame()),
         names.STRATA: csv_file(run.summary.by_stratum),
-        REPORT: table_report(run.summary, record).encode(),
+        REPORT: table_report(run.summary, record, steps).encode(),
         names.COUNTS: _counts(run).encode(),
         **design_files([_weighted_parts(run)]),
         **record.files_for_r(),
         SCRIPT: (bundled("r_scripts") / names.INSTALLED_SCRIPT).read_bytes(),
     }
-    return f"Wrote {folder}. {names.FOLDER.write(folder, files, record)}"
+    kind = names.FOLDER
+    if steps:  # They show each cell, so the report is as private as the counts.
+        shared = [name for name in kind.for_sharing if name != REPORT]
+        kind = replace(kind, for_sharing=shared, private=[*kind.private, REPORT])
+    return f"Wrote {folder}. {kind.write(folder, files, record)}"
 
 
 def recorded_table(by: str, table: LabelledTable) -> RecordedTable:

@@ -1,6 +1,7 @@
 import re
 import subprocess
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -174,6 +175,21 @@ def test_the_command(cli):
     pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "n": [3, 1, 2, 4]}).to_csv("t.csv")
     printed = cli("table", "t.csv", "--rows", "a", "--columns", "b", "--weight", "n", "--explain")
     assert "Q = G' W⁻ G = 1.5" in printed.stdout
+
+
+def test_the_command_shows_any_size_and_puts_the_steps_in_a_private_report(cli):
+    rows = [(a, b, 1 + a * b % 3) for a in range(5) for b in range(4)]
+    pd.DataFrame(rows, columns=["a", "b", "n"]).to_csv("t.csv")
+    command = ["table", "t.csv", "--rows", "a", "--columns", "b", "--weight", "n"]
+    assert "--max-size shows more" in " ".join(cli(*command, "--explain").stdout.split())
+    whole = cli(*command, "--explain", "--max-size", 20, "--out", "run")
+    assert "..." not in whole.stdout
+    assert "For sharing: results.csv and strata.csv." in whole.stderr
+    page = BeautifulSoup(Path("run/report.html").read_text(encoding="utf-8"), "html.parser")
+    assert max(len(table.select("tr")) for table in page.select(".matrix")) == 21
+    cli("verify", "run")
+    assert "--fractions is for" in cli(*command, "--explain", "--fractions", status=2).stderr
+    assert "Add --explain" in cli(*command, "--max-strata", 0, status=2).stderr
 
 
 def test_the_counts_have_their_labels():
