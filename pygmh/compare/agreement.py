@@ -240,6 +240,7 @@ def _write(
             **options,
         }
     )
+    paired = agreement._rows(AGREES, DIFFERS)
     page = render(
         "comparison.html",
         title=f"Comparison: {record.run.title}",
@@ -247,7 +248,8 @@ def _write(
         ok=agreement.ok,
         verdict=_verdict(agreement),
         sources=list(_sources(agreement)),
-        pairs=_pairs(agreement._rows(AGREES, DIFFERS)),
+        pairs=_pairs(paired),
+        directions=list(dict.fromkeys(filter(None, paired["direction"]))),
         causes=[_plain(line) for line in _causes(agreement)],
         unpaired=[_plain(line) for line in _unpaired(agreement)],
         conditions={x: [str(Condition(*y)) for y in getattr(record, x)] for x in ("where", "ours")},

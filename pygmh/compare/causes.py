@@ -98,9 +98,11 @@ def explain(row: OurRow, theirs: Mapping[str, Printed], field: str, peer: str) -
 
 
 def _is_lost(field: str, ours: float, theirs: Printed) -> bool:
-    """A double near 1 is good to 1e-16, and so is a p-value that is taken as 1 - cdf."""
-    tests = {"pvalue": 1, "p_adjusted": 1000}.get(field, 0)  # Adjusting multiplies the error.
-    return not theirs.bound and abs(ours - theirs.value) < tests * float(np.finfo(float).eps)
+    """A p-value that is taken as 1 - cdf is a multiple of the gap between doubles below 1."""
+    gap = float(np.finfo(float).epsneg)
+    if field != "pvalue" or theirs.bound or not abs(ours - theirs.value) <= 2 * gap:
+        return False
+    return theirs.allows(field, round(theirs.value / gap) * gap)
 
 
 def _registered(row: OurRow, field: str, number: Printed, peer: str) -> str:
@@ -149,6 +151,9 @@ def _inverted(measure: str, values: Mapping[str, Any], changes: Sequence[Change]
     with np.errstate(divide="ignore"):
         inverse = {x: 1 / np.float64(values[y]) for x, y in ratios.items() if y in values}
     inverse |= {x: -values[y] for x, y in signed.items() if y in values}
+    if "risk_row" in measure:
+        others = {x: 1 - values[y] for x, y in ends.items() if y in values}
+        return Variant([*changes, Change("the other response as the event")], others)
     words = "the reciprocal" if "ratio" in measure else "the other sign"
     cause = f"{words if measure else 'the other direction'}, as when two groups change places"
     return Variant([*changes, Change(cause)], inverse)
@@ -416,10 +421,15 @@ def _item_numbers(counts: Floats) -> dict[str, float]:
         numbers = {"statistic": gmh_test(table, "row_means", column_scores=scores).statistic}
     with np.errstate(divide="ignore"):
         delta = -DELTA_PER_LOGIT * np.log(estimate.estimate)
+    general = gmh_test(table)
+    smd, smd_se = standardized_mean_differences(stack, scores.astype(np.float64))
     return numbers | {
+        "q_general": general.statistic,
+        "p_general": general.pvalue,
+        "smd": smd[0],
+        "smd_se": smd_se[0],
         "odds_ratio": estimate.estimate,
         "delta": delta,
         "delta_se": DELTA_PER_LOGIT * estimate.standard_error,
         DERIVED: estimate.standard_error**2,
-        "smd": standardized_mean_differences(stack, scores.astype(np.float64)).estimate[0],
     }

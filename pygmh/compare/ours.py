@@ -69,6 +69,7 @@ class OurRow:
     note: str
     counts: Callable[[], LabelledTable | ItemCounts | None]
     """None where nothing can be recomputed: for a data frame, or under a sampling design."""
+    direction: str = ""
 
 
 class Ours(NamedTuple):
@@ -159,7 +160,8 @@ def _table_rows(
             variables |= _strata(table.strata.name, row["stratum"]) if table else {}
         usable = table if table and table.sampling is None else None
         values, note = _values(row, _TABLE_FIELDS), row.get("note", "")
-        rows.append(OurRow(measure, labels, variables, values, note, partial(_same, usable)))
+        counts, direction = partial(_same, usable), row.get("direction", "")
+        rows.append(OurRow(measure, labels, variables, values, note, counts, direction))
     return rows
 
 

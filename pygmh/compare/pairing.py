@@ -22,7 +22,7 @@ AGREES, DIFFERS, ONLY_THEIRS, ONLY_OURS = "agrees", "differs", "only theirs", "o
 NUMBER_COLUMNS = ("pygmh", "theirs", "tolerance")
 COLUMNS = """
     part measure quantity status pygmh theirs tolerance pygmh_text theirs_text cause setting note
-    file row column
+    direction file row column
 """.split()
 
 # Where pygmh's side has no row of a measure, it may have the same test under another name, or with
@@ -273,6 +273,7 @@ class Pairing:
             "status": status,
             "pygmh": math.nan if isinstance(value, str) else value,
             "pygmh_text": _text(value),
+            "direction": row.direction,
             "file": "",
         }
 
@@ -314,6 +315,9 @@ def _judged(
         # A class without a sign is the same result, printed more coarsely.
         if cell.text in (ours, ours.rstrip("+-")):
             return {"status": AGREES}
+        unpurified = row.values.get("class_unpurified", "")
+        if cell.text in (unpurified, unpurified.rstrip("+-")):
+            return {"note": "theirs is the class that pygmh gives before purification"}
         is_turned = cell.text == ours.translate(str.maketrans("+-", "-+"))
         return {"cause": "the other sign" if is_turned else "", "note": "" if ours else row.note}
     if cell.number is None:

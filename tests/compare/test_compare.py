@@ -234,6 +234,19 @@ def test_vcdextras_nominal_df():
     assert causes.str.contains("nominal df").tolist() == [True, True]
 
 
+def test_only_what_one_less_the_cdf_can_give_is_blamed_on_it():
+    ours = pd.DataFrame({"measure": ["general"], "pvalue": [chi2.sf(60, 1)]})
+    for theirs, is_blamed in ((1 - chi2.cdf(60, 1), True), (chi2.sf(60.01, 1), False)):
+        (cause,) = having(compare_results(ours, ours.assign(pvalue=theirs)), "differs")["cause"]
+        assert ("1 - cdf" in cause) is is_blamed
+
+
+def test_an_arms_rate_of_the_other_response(school):
+    found = compare_results(school, {"risk_row_1.estimate": (14 + 53) / 117})
+    assert "as the event" in found.table.loc[0, "cause"]
+    assert found.table.loc[0, "direction"].endswith("column 1")
+
+
 def test_a_cause_must_give_the_whole_interval(school):
     row = {"measure": "odds_ratio", "estimate": "0.5485", "low": "0.1111", "high": "0.9906"}
     assert having(compare_results(school, row), "differs")["cause"].tolist() == [""] * 3
