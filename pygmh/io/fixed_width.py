@@ -55,7 +55,9 @@ def parse_fields(fields: str) -> list[tuple[str, slice]]:
 
 
 def read_fixed_width(
-    path: Path, request: Request, find_control: Callable[[Lines], ControlSection] | None = None
+    path: Path,
+    request: Request,
+    find_control: Callable[[Lines, Request], ControlSection] | None = None,
 ) -> Data:
     request.refuse_other_options(
         "read as fixed-width", "fields", "field_unit", "encoding", "drop_lines", "keep_lines"
@@ -64,40 +66,22 @@ def read_fixed_width(
     names, spans = zip(*parse_fields(request.reading.fields or ""), strict=True)
     positions = replace(request, file="The list of fields").positions(names)
     content, encoding, dropped = read_text(path, request)
-    is_ascii, has_tabs = content.isascii(), b"\t" in content
     lines = _split_lines(content)
-    del content
+    del content  # A large file is then held only once.
     marked = lines.index[lines.str.lstrip().str.startswith(";")]
     if comments := [number for number in marked if not request.reading.keeps(number)]:
         lines.loc[comments] = ""
-    start, answer_width, settings = (
-        find_control(lines) if find_control else _find_control(lines, request)
-    )
-    records = lines[(lines.str.strip() != "") & (lines.index > start)]
-    if has_tabs and (has_tab := records.str.contains("\t")).any():
-        raise InputError(
-            f"Line {has_tab.idxmax()} of {file} has a tab, which has no width. If tabs separate "
-            "its columns, leave out `fields`."
-        )
-    if records.empty:
+    start, answer_width, settings = (find_control or _find_control)(lines, request)
+    lines = lines[(lines.str.strip() != "") & (lines.index > start)]
+    if lines.empty:
         raise no_data_error(file)
     width = max(span.stop for span in spans)
-    unit: str = request.reading.field_unit or "characters"
-    if request.reading.field_unit is None and not is_ascii:
-        unit = _find_unit(records, width, encoding, file)
-    del lines
+    unit = request.reading.field_unit or _find_unit(lines, width, encoding, file)
+    lines = _pad_records(lines, width, unit, encoding, file)
     in_bytes = unit == "bytes"
-    if in_bytes:  # In Latin-1 each byte is one character.
-        records = records.map(lambda x: x.encode(encoding).decode("latin-1")).astype(_TEXT)
-    if (longest := records.str.len().max()) < width:
-        raise InputError(
-            f"The fields reach column {width}, but the longest record of {file} has {longest} "
-            f"{unit}. Check the columns."
-        )
-    records = records.str.ljust(width)  # Editors drop trailing spaces, which are blank answers.
     columns = {}
     for name, i in positions.items():
-        cells = records.str[spans[i]]
+        cells = lines.str[spans[i]]
         columns[name] = compact_column(_decode(cells, encoding, file) if in_bytes else cells)
     notices = encoding_notice(encoding, request)
     if in_bytes:
@@ -128,19 +112,6 @@ def _starting_with(pattern: str, lines: Lines) -> list[int]:
     """The numbers of the lines that start with a pattern, which has the word END in it."""
     likely = lines[lines.str.contains("END", case=False, regex=False)]
     return [n for n, x in zip(likely.index, likely, strict=True) if re.match(pattern, x.upper())]
-
-
-def _decode(cells: Lines, encoding: str, file: str) -> Lines:
-    """A field that was cut from the bytes of its records."""
-    texts = {}
-    for number, cell in cells.drop_duplicates().items():
-        try:
-            texts[cell] = cell.encode("latin-1").decode(encoding)
-        except UnicodeError:
-            raise InputError(
-                f"A field of line {number} of {file} ends inside a character. Check the columns."
-            ) from None
-    return cells.map(texts)
 
 
 def _has_key(settings: Iterable[str]) -> bool:
@@ -189,7 +160,7 @@ def _find_unit(records: Lines, width: int, encoding: str, file: str) -> str:
     """Some programs pad a name to so many bytes. The lengths of the records show whether."""
     if encoding.startswith(("utf-16", "utf-32")):
         return "characters"
-    is_ascii = ~records.str.contains(r"[^\x00-\x7f]")
+    is_ascii = compute.string_is_ascii(pa.array(records)).to_pandas().to_numpy()
     others = zip(records.index[~is_ascii], records[~is_ascii], strict=True)
     wide = {n: x for n, x in others if len(x[:width].encode(encoding)) > len(x[:width])}
     if not wide:
@@ -208,6 +179,38 @@ def _find_unit(records: Lines, width: int, encoding: str, file: str) -> str:
         "unclear which the columns count. If its columns line up with the others' in an editor, "
         "give `field_unit='characters'`; if they stand further left, `field_unit='bytes'`."
     )
+
+
+def _pad_records(records: Lines, width: int, unit: str, encoding: str, file: str) -> Lines:
+    """Records that reach the last field, with one character for each `unit`."""
+    if (has_tab := records.str.contains("\t")).any():
+        raise InputError(
+            f"Line {has_tab.idxmax()} of {file} has a tab, which has no width. If tabs separate "
+            "its columns, leave out `fields`."
+        )
+    if unit == "bytes":  # In Latin-1 each byte is one character.
+        records = records.map(lambda x: x.encode(encoding).decode("latin-1")).astype(_TEXT)
+    lengths = records.str.len()
+    if lengths.max() < width:
+        raise InputError(
+            f"The fields reach column {width}, but the longest record of {file} has "
+            f"{lengths.max()} {unit}. Check the columns."
+        )
+    # Editors drop trailing spaces, which are blank answers.
+    return records if lengths.min() >= width else records.str.ljust(width)
+
+
+def _decode(cells: Lines, encoding: str, file: str) -> Lines:
+    """A field that was cut from the bytes of its records."""
+    texts = {}
+    for number, cell in cells.drop_duplicates().items():
+        try:
+            texts[cell] = cell.encode("latin-1").decode(encoding)
+        except UnicodeError:
+            raise InputError(
+                f"A field of line {number} of {file} ends inside a character. Check the columns."
+            ) from None
+    return cells.map(texts)
 
 
 def split_answers(data: pd.DataFrame, column: str, width: int = 1) -> pd.DataFrame:
@@ -236,7 +239,9 @@ def split_answers(data: pd.DataFrame, column: str, width: int = 1) -> pd.DataFra
     if taken := set(names) & set(data.columns):
         raise InputError(f"Splitting {column!r} would repeat the column {min(taken)!r}. Rename it.")
     items = _answer_matrix(strings.str.ljust(length), width).T
-    answers = pd.DataFrame(dict(zip(names, map(_options, items), strict=True)), data.index)
+    answers = pd.DataFrame(
+        dict(zip(names, map(_options, items), strict=True)), data.index, copy=False
+    )
     return pd.concat([data.drop(columns=column), answers], axis=1)
 
 

@@ -15,7 +15,9 @@ def _read_fixed_width(path: Path, request: Request) -> Data:
     """Winsteps' settings were not read, a comment was a person, and fields were characters."""
     reading = request.reading.model_copy(update={"keep_lines": "all", "field_unit": "characters"})
     data = read_fixed_width(
-        path, replace(request, reading=reading), lambda lines: ControlSection(end_of_names(lines))
+        path,
+        replace(request, reading=reading),
+        lambda lines, _: ControlSection(end_of_names(lines)),
     )
     return replace(data, reading=request.reading)
 

@@ -277,6 +277,25 @@ def test_records_after_a_winsteps_control_section(control, width, data):
     assert read("scan.dat", content, fields=fields, split="Q") == written(data)
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize("options", ["AB", "АБ"])
+def test_answers_of_any_width_and_alphabet(options, width):
+    first, second = (x.rjust(width) for x in options)
+    content = f"N{first}{second}\nS{second}\nS{' ' * width}{options[0].ljust(width)}\nN"
+    layout = {"fields": f"group:1,Q:2-{1 + 2 * width}", "field_unit": "characters"}
+    a, b = options.lower()
+    assert read("scan.dat", content, split="Q", answer_width=width, **layout) == {
+        "group": list("NSSN"),
+        "Q1": [a, b, None, None],
+        "Q2": [b, None, a, None],
+    }
+
+
+def test_a_field_that_ends_inside_a_character_is_refused():
+    with pytest.raises(InputError, match=r"line 2 of scan\.dat ends inside"):
+        read("scan.dat", "Nu1\nSü0\n", fields="group:1-2,Q1:3", field_unit="bytes")
+
+
 def test_wide_answers_without_a_control_section(data):
     options = {"fields": "group:1-12,Q:13-52", "split": "Q"}
     assert read("scan.dat", records(data, ".", 2), answer_width=2, **options) == written(data)

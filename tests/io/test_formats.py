@@ -283,6 +283,7 @@ def test_a_transport_files_own_missing_codes_can_be_given_a_meaning():
     assert read("data.xpt", header + mark + rows) == written(frame)
     tagged = read("data.xpt", settings={"omitted": ".A", "not_reached": ".b"})
     assert (tagged["Q1"], tagged["Q2"]) == ([1, 0, None, 1], [".a", ".b", None, 1])
+    assert read("data.xpt", settings={"omitted": ".A"}, version=1) == written(frame)
 
 
 def test_a_transport_file_cut_at_a_whole_record_or_in_another_encoding(data):

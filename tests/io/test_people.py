@@ -229,6 +229,13 @@ def test_comments_were_people_in_version_2():
     assert len(form_of("a.txt", keep_lines=3, **WINSTEPS).people) == 3
 
 
+def test_version_1_did_not_read_winsteps_settings():
+    content = "XWIDE=2\nKEY1=10\nEND NAMES\n10 A\n01 B\n"
+    assert form_of("a.txt", content, version=2, **WINSTEPS).items == ["Q1"]
+    form = form_of("a.txt", version=1, **WINSTEPS)
+    assert (form.items, form.is_keyed) == (["Q1", "Q2"], False)
+
+
 def test_a_rescoring_that_is_not_applied_gets_a_notice():
     form = form_of("a.txt", "NEWSCORE=10\nEND NAMES\n10 A\n01 B\n", **WINSTEPS)
     assert "NEWSCORE is not applied" in form.notices[0]
