@@ -1,0 +1,133 @@
+"""What a user does on Windows, through cmd.exe. Name checks to run only those.
+
+Run it with pygmh installed, in an empty folder with README.md and the demo's data as sitting.csv.
+`.ci/windows` does that under Wine.
+"""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+DIF = 'pygmh dif sitting.csv --items "Q*" --group group --reference North'
+PLAN = """
+version = 2
+forms = [
+    {name = "Süd", file = 'forms\\first.csv', items = "Q1:Q10"},
+    {name = "東", file = "sitting.csv", items = "Q*"},
+]
+comparisons = [{group = "group", reference = "North"}]
+"""
+DESIGN = """
+version = 2
+replications = 40
+conditions = {items = 10, n_reference = 200, n_focal = [100, 200]}
+"""
+
+
+def run(command, status=0):
+    """What a command prints, on both streams."""
+    done = subprocess.run(command, shell=True, input=b"", capture_output=True, timeout=900)
+    printed = (done.stdout + done.stderr).decode(errors="replace")
+    assert done.returncode == status, f"{command} ended with {done.returncode}:\n{printed[-3000:]}"
+    return printed
+
+
+def run_python(program):
+    Path("program.py").write_text(program, "utf-8")
+    return run("python program.py")
+
+
+def readme():
+    text = Path("README.md").read_text("utf-8")
+    commands = re.findall(r"^pygmh [^#\n]*", text, re.MULTILINE)
+    programs = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert commands
+    assert programs
+    for command in ["pygmh demo --out demo-run", *commands]:
+        run(command)
+    for program in programs:
+        run_python(program)
+
+
+def single_quotes():
+    """cmd.exe hands them to the program."""
+    assert run(DIF.replace('"', "'")) == run(DIF)
+    assert "double quotes" in run(f"{DIF} --title 'Spring sitting'", status=2)
+
+
+def plan():
+    """Two forms take two worker processes. The files are as Notepad saves them."""
+    Path("forms").mkdir()
+    Path("forms", "first.csv").write_text(Path("sitting.csv").read_text(), "utf-8-sig")
+    Path("plan.toml").write_text(PLAN, "utf-8-sig")
+    assert "東" in run("pygmh run plan.toml --out spring")
+    run(r"pygmh verify spring --data sitting.csv --data forms\first.csv")
+
+
+def streams():
+    run(f"{DIF} --format csv --out whole > redirected.csv")
+    assert Path("redirected.csv").read_bytes() == Path("whole", "results.csv").read_bytes()
+    run(DIF.replace("sitting.csv", "-") + " --out piped < sitting.csv")
+    run("pygmh verify piped --data sitting.csv")
+
+
+def closed_pipe():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(DIF, **pipes) as process:
+        process.stdout.close()
+        said = process.stderr.read().decode(errors="replace")
+    assert process.returncode == 141, said
+
+
+def data_frame():
+    """On Windows, pandas ends lines with CRLF."""
+    run_python(
+        "import pandas, pygmh\n"
+        "data = pandas.read_csv('sitting.csv')\n"
+        "result = pygmh.detect_dif(data.filter(like='Q'), data['group'], reference='North')\n"
+        "pygmh.write_run(result, 'from-frame', data=data)\n"
+        "data.to_csv('saved.csv', index=False)\n"
+    )
+    run("pygmh verify from-frame --data saved.csv")
+
+
+def study():
+    """Windows cannot replace a file that is open, as a virus scanner may have the checkpoint."""
+    Path("design.toml").write_text(DESIGN)
+    run("pygmh study design.toml --workers 1 --out alone")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen("pygmh study design.toml --workers 2 --out watched", **pipes) as process:
+        checkpoint = Path("watched", "checkpoint.json")
+        while process.poll() is None and not checkpoint.exists():
+            time.sleep(0.02)
+        with checkpoint.open():
+            printed = process.communicate()[0].decode(errors="replace")
+    assert process.returncode == 0, printed
+    assert Path("watched", "rates.csv").read_bytes() == Path("alone", "rates.csv").read_bytes()
+
+
+def validate():
+    run("pygmh validate --out evidence")
+
+
+def main(names):
+    assert sys.platform == "win32"
+    sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
+    checks = [readme, single_quotes, plan, streams, closed_pipe, data_frame, study, validate]
+    checks = [globals()[name] for name in names] or checks
+    failed = 0
+    for check in checks:
+        start, outcome = time.monotonic(), "passed"
+        try:
+            check()
+        except (AssertionError, OSError) as error:
+            failed, outcome = failed + 1, f"FAILED. {error}"
+        print(f"{check.__name__} ({time.monotonic() - start:.0f} s): {outcome}")
+    print(f"Windows: {len(checks) - failed} passed, {failed} failed")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
