@@ -11,9 +11,6 @@ from markupsafe import Markup, escape
 
 from pygmh import __version__
 from pygmh._base import text
-from pygmh.dif.followup.history import is_flagged
-from pygmh.report.dif import wording
-from pygmh.report.dif.wording import Row
 
 
 def render(template: str, **values: Any) -> str:
@@ -47,7 +44,7 @@ _LONGEST_SHORT_TEXT = 16
 class Cell(NamedTuple):
     text: str
     style: str = ""
-    """`t` for short text, `w` for text that needs a wide column, or a flag's letter."""
+    """`t` for short text, `w` for text that needs a wide column, or the kind of a flag."""
     link: str = ""
     """The id of the element that the text links to."""
     value: str = ""
@@ -63,17 +60,32 @@ class Column(NamedTuple):
     """A heading that the column shares with its neighbours."""
 
 
+class Note(NamedTuple):
+    text: str
+    scope: str = ""
+    """What part of its row the note is about, if not the whole."""
+
+
 class Table(NamedTuple):
     name: str
     """For screen readers, and for the box that filters the table."""
     columns: list[Column]
     plots: Sequence[str] = ()
     """For each row, what `dif.js` needs to show the item's plot."""
+    notes: Sequence[Sequence[Note]] = ()
+    """Each row's. `Footnotes` turns them into a column."""
 
     @classmethod
-    def of(cls, name: str, columns: Iterable[Column], plots: Sequence[str] = ()) -> "Table":
+    def of(
+        cls,
+        name: str,
+        columns: Iterable[Column],
+        plots: Sequence[str] = (),
+        notes: Sequence[Sequence[Note]] = (),
+    ) -> "Table":
         """A column with nothing in it is left out."""
-        return cls(name, [each for each in columns if any(c.text for c in each.cells)], plots)
+        filled = [each for each in columns if any(cell.text for cell in each.cells)]
+        return cls(name, filled, plots, notes)
 
     @property
     def spans(self) -> list[tuple[str, int]]:
@@ -98,6 +110,29 @@ class Table(NamedTuple):
             for plot, row in zip(self.plots or [""] * len(rows), rows, strict=True)
         )
         return escape("\n".join(lines))
+
+
+class Footnotes:
+    """A page's notes. Each is spelt out once, below the first table that needs it."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def add_to(self, table: Table) -> tuple[Table, list[tuple[int, str]]]:
+        """The table with a column of its notes' numbers, and the notes that are new."""
+        if not any(table.notes):
+            return table, []
+        known, cells = len(self._numbers), []
+        for notes in table.notes:
+            numbers = [self._numbers.setdefault(x.text, len(self._numbers) + 1) for x in notes]
+            shown = ", ".join(
+                f"{number} ({note.scope})" if note.scope else str(number)
+                for number, note in zip(numbers, notes, strict=True)
+            )
+            style = "w" if len(shown) > _LONGEST_SHORT_TEXT else "t"
+            cells.append(Cell(shown, style, f"note-{numbers[0]}" if numbers else ""))
+        new = [(number, note) for note, number in self._numbers.items() if number > known]
+        return table._replace(columns=[*table.columns, Column("Note", cells)]), new
 
 
 def _packed_cell(cell: Cell) -> str:
@@ -128,6 +163,7 @@ def numbers(heading: str, values: Iterable[float], decimals: int = 2) -> Column:
 
 
 def deltas(heading: str, values: Iterable[float]) -> Column:
+    """Shown to two decimals, and sorted by six."""
     cells = [Cell(text.number(x, 2), value=text.number(x, 6)) for x in values]
     return Column(heading, cells, "n")
 
@@ -141,12 +177,3 @@ def pvalues(heading: str, values: Iterable[float]) -> Column:
         Cell("<0.001", value=f"{p:.1e}") if p < 0.001 else Cell(text.number(p, 3)) for p in values
     ]
     return Column(heading, cells, "n")
-
-
-def class_cell(row: Row, link: str = "") -> Cell:
-    letter = row["dif_class"][:1]
-    return Cell(wording.marked_class(row), letter if is_flagged(letter) else "", link)
-
-
-def classes(heading: str, rows: Iterable[Row]) -> Column:
-    return Column(heading, [class_cell(row) for row in rows], "k")

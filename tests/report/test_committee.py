@@ -151,8 +151,8 @@ def test_a_pooled_report_reviews_the_pooled_flags():
     assert on_forms & {"Q1", "Q2"} == {"Q2"}
     assert table_in("run", "Items to review")["Item"].tolist() == ["Q1"]
     assert [card.h4.get_text()[:3] for card in page_of("run").select(".card[id]")] == ["Q1:"]
-    grid = table_in("run", "Items by comparisons")
-    assert grid["Item"][grid["Flags"] != "0"].tolist() == ["Q1"]
+    items = table_in("run", "All items of All forms, group: F compared with R")
+    assert items["Item"][items["Class"].str.match("B|C")].tolist() == ["Q1"]
     theirs, ours = run.pooled.set_index("item").loc["Q1", ["mean_focal", "smd"]]
     assert f"{theirs:.0%} of group = F scored 1, against {theirs - ours:.0%}" in page_of("run").text
     pooled = run.summary.set_index("form").loc["(pooled)"]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import pygmh
 from pygmh.dif.result import matched_counts
-from pygmh.report.dif.profiles import item_profiles, pools, score_distributions
+from pygmh.report.dif.profiles import item_profiles, merge_into_bands
 
 
 def test_the_plots_are_figures_with_the_results_numbers(demo):
@@ -73,8 +73,8 @@ def test_weights_move_the_points_but_people_decide_the_pools():
 def test_weights_move_the_distribution():
     half = [0] * 5 + [1] * 5
     result = by_level([(half, half)] * 2, weight=lambda data: 1 + 2 * data["level"])
-    for curve in score_distributions(result.comparison()):
-        assert curve.y == pytest.approx([0.25, 0.75])
+    for line in pygmh.plot_score_distributions(result).axes[0].lines:
+        assert line.get_ydata() == pytest.approx([0.25, 0.75])
 
 
 def test_a_rare_score_shares_a_bar_with_its_neighbour():
@@ -100,15 +100,15 @@ def test_each_point_of_a_distribution_stands_for_ten_people(demo, size):
         data.filter(like="Q"), data["group"], reference="North", purification="none"
     )
     totals = data.filter(like="Q").sum(axis=1).groupby(data["group"])
-    curves = score_distributions(result.comparison())
-    for curve, people, mean in zip(curves, totals.size(), totals.mean(), strict=True):
-        assert (people * curve.y).round(6).min() >= 10
-        assert curve.x @ curve.y == pytest.approx(mean)
+    curves = [line.get_data() for line in pygmh.plot_score_distributions(result).axes[0].lines]
+    for (x, y), people, mean in zip(curves, totals.size(), totals.mean(), strict=True):
+        assert (people * y).round(6).min() >= 10
+        assert x @ y == pytest.approx(mean)
 
 
 @given(arrays(int, (2, 3, 8), elements=st.integers(0, 14)), st.integers(0, 30))
 def test_every_pool_has_ten_people_of_each_group(people, wanted):
-    for table, pool in enumerate(pools(people, wanted)):
+    for table, pool in enumerate(merge_into_bands(people, wanted)):
         if people[:, table].sum(axis=1).min() < 10:
             assert set(pool) == {-1}
             continue

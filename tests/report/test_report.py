@@ -30,13 +30,9 @@ def page(folder):
 
 def test_the_page_opens_with_a_plain_summary(page):
     opening = words(page.main)[:1500]
-    for phrase in (
-        "4 of 20 items are flagged",
-        "does not prove bias",
-        "large (C-) group = =1+1",
-        "6 people with no group",
-    ):
+    for phrase in ("4 of 20 items are flagged", "does not prove bias", "large (C-) group = =1+1"):
         assert phrase in opening
+    assert "6 people with no group" in words(page)
     assert len(page.select(".card[id] polyline[points]")) == 4 * 2
 
 
@@ -77,7 +73,8 @@ def test_a_comparison_in_which_nothing_is_tested_still_writes_and_verifies(demo,
     page = read_page(tmp_path)
     assert words(page.select_one(".lead")).startswith("In 1 of 2 comparisons no item could be")
     east = page.find(id="comparison-1")
-    assert "too small to classify" in words(east.select_one(".warning"))
+    assert "too small to classify" in words(page.select_one(".warning"))
+    assert east.select_one("a[href='#weaknesses']")
     assert {row["data-plot"].split(" ")[1] for row in east.select("tr[data-plot]")} == {""}
 
 
@@ -112,10 +109,10 @@ def plan_page(tmp_path_factory):
     """Two forms with the same items, and two TRUE/FALSE variables."""
     folder, data = tmp_path_factory.mktemp("plan"), pd.read_csv(DEMO).dropna(subset="group")
     data["south"] = np.where(data["group"] == "South", "TRUE", "FALSE")
-    data["odd"] = np.where(np.arange(len(data)) % 2, "TRUE", "FALSE")
+    data["third"] = np.where(np.arange(len(data)) % 3 == 1, "TRUE", "FALSE")
     data.to_csv(folder / "form.csv", index=False)
     forms = [f'[[forms]]\nname = "{name}"\nfile = "form.csv"\nitems = "Q*"' for name in "AB"]
-    compared = [f'[[comparisons]]\ngroup = "{v}"\nreference = "FALSE"' for v in ("south", "odd")]
+    compared = [f'[[comparisons]]\ngroup = "{v}"\nreference = "FALSE"' for v in ("south", "third")]
     (folder / "plan.toml").write_text("\n".join([*forms, *compared]))
     pygmh.run_plan(folder / "plan.toml", folder / "run")
     return read_page(folder / "run")
@@ -126,16 +123,27 @@ def test_a_plans_headline_counts_distinct_items(plan_page):
 
 
 def test_a_comparison_names_its_variable(plan_page):
-    assert [words(heading) for heading in plan_page.select(".comparison h2")] == [
+    assert [words(heading) for heading in plan_page.select(".comparison > h3")] == [
         f"{form}, {variable}: TRUE compared with FALSE"
         for form in "AB"
-        for variable in ("south", "odd")
+        for variable in ("south", "third")
     ]
     assert "disadvantages south = TRUE" in words(plan_page)
 
 
-def test_the_grid_comes_first_and_counts_and_links_the_flags(plan_page):
-    assert plan_page.select("h2")[1]["id"] == "grid"
+def test_the_items_to_review_come_first_and_the_long_tables_are_appendices(plan_page):
+    assert plan_page.h2["id"] == "review"
+    for table in plan_page.select(".grid, table:has(tr[data-plot])"):
+        assert not table.find_parent("details", class_="appendix").has_attr("open")
+    assert {"All items", "Methods"} <= {words(link) for link in plan_page.select("nav a")}
+
+
+def test_a_card_names_its_form_and_comparison(plan_page):
+    places = [words(card.select_one(".place")) for card in plan_page.select(".card[id]")]
+    assert places == [f"{x}, south: TRUE compared with FALSE" for x in "AB" for _ in range(4)]
+
+
+def test_the_grid_counts_and_links_the_flags(plan_page):
     rows = [row.select("td") for row in plan_page.select(".grid tbody tr")]
     assert [words(cell) for cell in rows[6]] == ["Q4", "A", "1", "2", "C-", "A"]
     links = plan_page.select(".grid a")

@@ -1,11 +1,14 @@
 """The report as a committee uses it: in a narrow window, and on paper."""
 
 import base64
+import io
+import re
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import pygmh
 from pygmh.report.dif import page
@@ -61,13 +64,58 @@ def test_the_table_sorts_and_filters(browser, table):
         return texts(browser, "tr[data-plot]:not([hidden]) button")
 
     by_delta = table.sort_values("delta")["item"].tolist()
-    assert after_clicking("//th/button[text()='Delta']") == by_delta
-    assert after_clicking("//th/button[text()='Delta']") == by_delta[::-1]
-    assert after_clicking("//th/button[text()='p']")[0] == LONG.format(0)
-    flagged = table["item"][table["dif_class"] != "A"]
+    assert after_clicking("//*[@class='comparison']//th/button[text()='Delta']") == by_delta
+    assert after_clicking("//*[@class='comparison']//th/button[text()='Delta']") == by_delta[::-1]
+    assert after_clicking("//*[@class='comparison']//th/button[text()='p']")[0] == LONG.format(0)
+    flagged = table["item"][(table["dif_class"] != "A") | (table["pattern"] != "")]
     assert set(after_clicking("//*[@class='comparison']//label")) == set(flagged)
-    browser.find_element("css selector", ".comparison [type=search]").send_keys("item_00")
-    assert texts(browser, "tr[data-plot]:not([hidden]) button") == [LONG.format(0)]
+
+
+def test_one_box_finds_any_item_by_its_whole_name_first(browser, demo, tmp_path):
+    scores = demo.filter(like="Q").iloc[:, ::-1].rename(columns={"Q20": "XQ1"})
+    group = demo["group"].mask(demo.index < 300, "East")
+    pygmh.write_run(pygmh.detect_dif(scores, group, reference="North"), tmp_path)
+    browser.get((tmp_path / "report.html").as_uri())
+    (box,) = browser.find_elements("css selector", "[type=search]")
+    box.send_keys("q1")
+    names = [line.split()[0] for line in texts(browser, ".found button")]
+    assert names[:3] == ["Q1", "Q1", "Q19"]
+    box.send_keys("\n")  # The row is in an appendix that is closed.
+    plot = browser.find_element("css selector", ".opened svg")
+    assert plot.is_displayed()
+    assert plot.accessible_name.startswith("Q1: ")
+    box.clear()
+    box.send_keys("Q4")
+    browser.find_element("xpath", "//*[@class='found']//button[contains(., 'South')]").click()
+    assert texts(browser, ":target h4")[0].startswith("Q4: large DIF")
+
+
+def test_the_review_list_fits_a_phone(browser, table):
+    size = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    rights = browser.execute_script("""
+        const cells = [...document.querySelectorAll('[aria-label="Items to review"] td')];
+        return [document.documentElement.scrollWidth,
+                ...cells.map((cell) => cell.getBoundingClientRect().left + cell.scrollWidth)]""")
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert len(rights) > 4
+    assert max(rights) <= 390
+
+
+def test_a_plot_stays_dark_on_light_in_forced_dark_colours(browser, table):
+    forced = {"forced-colors": "active", "prefers-color-scheme": "dark"}
+    features = [{"name": name, "value": value} for name, value in forced.items()]
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+    browser.execute_cdp_cmd("Emulation.setAutoDarkModeOverride", {"enabled": True})
+    heading, plot = (
+        imread(io.BytesIO(browser.find_element("css selector", x).screenshot_as_png))[:, :, :3]
+        for x in ("h1", ".card svg")
+    )
+    browser.execute_cdp_cmd("Emulation.setAutoDarkModeOverride", {})
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+    assert np.median(heading) < 0.2
+    assert np.median(plot) > 0.9
+    assert plot[-20:].min() < 0.3  # The axis's title.
 
 
 def test_one_click_draws_an_items_plot_as_the_page_itself_would(browser, table):
@@ -79,6 +127,14 @@ def test_one_click_draws_an_items_plot_as_the_page_itself_would(browser, table):
     first, second = browser.find_elements("css selector", "tr[data-plot] button")[:2]
     first.click()
     assert points(".opened") == pytest.approx(points("#item-1-0"), abs=1)
+    strokes = [
+        [
+            list(map(int, re.findall(r"\d+", path.get_dom_attribute("d"))))
+            for path in browser.find_elements("css selector", f"{within} [class^=spread]")
+        ]
+        for within in (".opened", "#item-1-0")
+    ]
+    assert np.array(strokes[0]) == pytest.approx(np.array(strokes[1]), abs=1)
     first.click()
     second.click()
     (plot,) = browser.find_elements("css selector", ".opened svg")
@@ -123,6 +179,9 @@ def test_a_packed_page_unpacks_to_the_plain_one(browser, demo, tmp_path, monkeyp
         monkeypatch.setattr(page, "MOST_PLAIN_ROWS", most)
         pygmh.write_run(result, tmp_path / str(most))
         browser.get((tmp_path / str(most) / "report.html").as_uri())
+        browser.execute_async_script("""
+            document.querySelectorAll("details").forEach((part) => part.open = true);
+            setTimeout(arguments[0], 100)""")
         script = """return [...document.querySelectorAll("td")].map((cell) =>
             [cell.innerHTML, cell.dataset.value, cell.closest("tr").dataset.plot,
              cell.textContent && cell.className])"""
@@ -134,10 +193,12 @@ def test_eighteen_groups_print_whole_with_their_flags_plots(browser, tmp_path, m
     monkeypatch.setattr(page, "MOST_PLAIN_ROWS", 0)
     result = written(tmp_path, 5, GROUPS, 300)
     browser.get((tmp_path / "report.html").as_uri())
+    assert "Every item in every comparison" not in "".join(printed(browser, tmp_path))
+    browser.find_element("css selector", "nav a[href='#grid']").click()
     whole = "".join(printed(browser, tmp_path))
-    grid = whole[: whole.rindex("Items to review")]
+    grid = whole[whole.index("Every item in every comparison") :]
     assert all(group in grid for group in GROUPS)
     cells = [line.split()[2:] for line in grid.splitlines() if LONG.format(4) in line]
     assert sum(map(len, cells)) == 17
-    flags = result.table["dif_class"].str.startswith(("B", "C")).sum()
+    flags = len(result.flagged)
     assert whole.count("Share who scored 1") == flags > 0

@@ -5,12 +5,25 @@ import pandas as pd
 import pytest
 
 import pygmh
-from pygmh.report.dif import wording
+from pygmh.dif import sentences
+from pygmh.dif.settings import Settings
 
 
 def summary_of(data, **settings):
     result = pygmh.detect_dif(data.filter(like="Q"), data["group"], reference="North", **settings)
     return " ".join(result.summary().split())
+
+
+def row_of(item, mark):
+    return {
+        "item": item,
+        "dif_class": {"_": "", "?": "A", "*": "A"}.get(mark, mark),
+        "inconclusive": mark == "?",
+        "pattern": "crossing" * (mark == "*"),
+        "effect_size": 0.1,
+        "chance_large": np.nan,
+        "chance_flag": 0.15,
+    }
 
 
 def with_few_in_the_south(demo, size):
@@ -54,7 +67,7 @@ def test_flags_that_depend_on_purification_are_named(demo):
     ],
 )
 def test_a_flag_holds_both_ways_only_in_the_same_direction(purified, unpurified, shown):
-    assert wording.marked_class({"dif_class": purified, "class_unpurified": unpurified}) == shown
+    assert sentences.marked_class({"dif_class": purified, "class_unpurified": unpurified}) == shown
 
 
 @pytest.mark.parametrize(
@@ -65,14 +78,27 @@ def test_a_flag_holds_both_ways_only_in_the_same_direction(purified, unpurified,
         ("_ _ _", "_ _ _", "No item could be classed, so this analysis says nothing about DIF."),
         ("_ A A", "_ A A", "1 of 3 items could not be classed. Those that could be classed have"),
         ("_ A A", "A A B+", "1 of 3 items could be classed in only some comparisons. 1 of 3"),
-        ("? ? A", "B- A A", "1 of 3 items is flagged for review. 1 other item is inconclusive"),
+        (
+            "? ? A",
+            "B- A A",
+            "1 of 3 items is flagged for review. Chance alone would give up to about 1 flag. 1 "
+            "other item is inconclusive",
+        ),
+        (
+            "B- A A",
+            "C- A A",
+            "1 of 3 items is flagged for review. Chance alone would give up to about 1 flag of "
+            "class B or C, and there are 2.",
+        ),
+        ("* A A", "A A A", "1 of 3 items is flagged for review, 1 for DIF that cancels out"),
     ],
 )
 def test_the_headline_counts_distinct_items(first, second, expected):
-    marks = np.array(f"{first} {second}".split())
-    classes = pd.Series(marks).replace({"_": "", "?": "A"})
-    table = pd.DataFrame({"item": [*"xyzxyz"], "dif_class": classes, "inconclusive": marks == "?"})
-    assert " ".join(wording.headline(table)).startswith(expected)
+    comparisons = [
+        sentences.Verdicts(list(map(row_of, "xyz", marks.split())), Settings())
+        for marks in (first, second)
+    ]
+    assert " ".join(sentences.headline(comparisons)).startswith(expected)
 
 
 def test_the_summary_says_how_scores_were_formed(demo):

@@ -1,42 +1,52 @@
 """The page for a fairness committee."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from pygmh._base.limits import PRIVATE_GROUP
-from pygmh.report.dif import followup, svg, tables, terminal, wording
-from pygmh.report.dif.sections import pooled_sections, sections_of
-from pygmh.report.pages import render
+from pygmh.audit import manifest
+from pygmh.audit.record import Record
+from pygmh.dif import sentences
+from pygmh.dif.columns import COLUMNS
+from pygmh.report.dif import svg, tables, wording
+from pygmh.report.dif.methods import methods_of
+from pygmh.report.dif.sections import form_sections, pooled_sections, weaknesses
+from pygmh.report.dif.stored import StoredRun
+from pygmh.report.pages import Footnotes, render
 
-if TYPE_CHECKING:
-    from pygmh.runs.run import Run
-
-
-_FEW_SECTIONS = 6
-"""With more, the summary leaves each comparison's details to its own section."""
 MOST_PLAIN_ROWS = 3_000
-"""With more, the page's script draws the long tables and the flagged items' plots too."""
+"""With more, the page's script draws the long tables and the cards' plots too."""
 
 
-def dif_report(run: "Run") -> str:
-    sections = sections_of(run)
-    pools = pooled_sections(run, sections)
-    rows = [row for section in sections for row in section.rows]
-    return render(
+def dif_report(record: Record, files: Mapping[str, bytes]) -> bytes:
+    """The same record and files always give the same page. `stored.FILES` names those it reads."""
+    run = StoredRun(record, files)
+    forms = form_sections(run)
+    pools = pooled_sections(run, forms)
+    on_forms, pooled = ([section.verdicts for section in each] for each in (forms, pools))
+    rows = run.tables[manifest.RESULTS] + run.tables[manifest.POOLED]
+    page = render(
         "dif.html",
-        title=run.title,
+        title=record.title,
+        record=record,
         run=run,
-        sections=sections,
+        forms=forms,
         pools=pools,
-        headline=terminal.headline(run),
-        about_the_count=terminal.about_the_count(run),
-        is_short=len(sections) <= _FEW_SECTIONS,
+        reviewed=pools or forms,
+        headline=wording.headline(on_forms, pooled, len(record.skipped)),
+        about_the_headline=wording.explain_headline(on_forms, pooled, run.followup.previous),
+        methods=methods_of(run),
+        gaps=run.tables[manifest.GAPS],
+        shows_the_key=bool(run.tables[manifest.DISTRACTORS]),
+        marks=sentences.explain_marks(rows),
+        is_test=all(section.settings.wording == "test" for section in forms),
         is_huge=len(rows) > MOST_PLAIN_ROWS,
-        rows=rows,
-        not_analysed=terminal.not_analysed(run),
+        footnotes=Footnotes(),
+        declared=COLUMNS,
         private_group=PRIVATE_GROUP,
-        marks_explained=wording.marks_explained,
-        report_tables=tables,
-        followup=followup,
-        wording=wording,
+        weaknesses=weaknesses,
+        sentences=sentences,
         svg=svg,
+        tables=tables,
+        wording=wording,
     )
+    return page.encode()

@@ -16,47 +16,48 @@ from rich.cells import cell_len
 
 from pygmh._base.arrays import Floats, Integers
 from pygmh._base.text import printable
-from pygmh.dif.result import Comparison, DifResult
-from pygmh.report.dif import wording
-from pygmh.report.dif.profiles import Curve, EffectScale
+from pygmh.dif.sentences import INCONCLUSIVE, PATTERN, Row, group_names
+from pygmh.report.dif.profiles import Curve, EffectScale, ItemProfile
 
 VERDICTS = {
     "A": "negligible (A)",
-    "?": "inconclusive (A?)",
+    INCONCLUSIVE: "inconclusive (A?)",
+    PATTERN: "with a pattern (A*)",
     "B": "moderate (B)",
     "C": "large (C)",
     "": "no class",
 }
+"""The legend's words for each verdict."""
+WITH_DIF = ("B", "C", PATTERN)
 TOO_FEW = "Too few matched people to plot"
 ON_OWN_FORM = "Matching score, on each person's own form"
+SHARE_AXIS = "Share of matched people"
 _LONGEST_LABEL = 40
 _LONGEST_LEGEND = 48
 
 
-def short(name: object, longest: int = _LONGEST_LABEL) -> str:
+def shorten(name: object, longest: int = _LONGEST_LABEL) -> str:
     """A long name loses its middle, since names often differ only at their ends."""
     label, half = printable(name), longest // 2
     return label if len(label) <= longest else f"{label[:half]}…{label[1 - half :]}"
 
 
-def legend(result: DifResult, comparison: Comparison) -> list[str]:
+def legend(row: Row) -> list[str]:
     """The reference group's name, and then the focal group's."""
-    return group_names(result.names["group"], result.reference, comparison.focal)
+    return [shorten(name, _LONGEST_LEGEND) for name in group_names(row)]
 
 
-def group_names(variable: str, *labels: object) -> list[str]:
-    return [short(wording.named(variable, label), _LONGEST_LEGEND) for label in labels]
-
-
-def matching_score(result: DifResult) -> str:
-    if "match" in result.names:
-        return f"Matching score (levels of {short(result.names['match'], 30)})"
-    if (result.lowest, result.step) != (0, 1):
+def matching_axis_title(match: str | None, lowest: float, step: float) -> str:
+    if match:
+        return f"Matching score (levels of {shorten(match, 30)})"
+    if (lowest, step) != (0, 1):
         return "Matching score (steps above the lowest possible)"
     return "Matching score"
 
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 424, 50, 210
+_SIDESTEP = 2
+"""Each group's intervals stand this far to one side of its points, so that both can be seen."""
 _ROWS_IN_A_PANEL = 30
 _ROW_HEIGHT = 16
 _PANEL_WIDTH, _NARROWEST_AXIS = 440, 280
@@ -76,7 +77,8 @@ class Axis:
     def pixels(self, values: Floats | Sequence[float]) -> Integers:
         """A value past either end is drawn at that end."""
         places = np.interp(values, (self.low, self.high), (self.start, self.end))
-        return np.rint(places).astype(np.intp)
+        # Exact halves are common, and must round alike whatever their last digits are.
+        return np.rint(places.round(6)).astype(np.intp)
 
     @cached_property
     def ticks(self) -> list[tuple[int, str]]:
@@ -90,15 +92,16 @@ class Axis:
         return list(zip(self.pixels(values).tolist(), labels, strict=True))
 
 
-def across(curves: Sequence[Curve], title: str) -> Axis:
+def x_axis(curves: Sequence[Curve], title: str) -> Axis:
     """A horizontal axis that holds all these curves."""
     values = np.concatenate([curve.x for curve in curves])
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     return Axis(math.floor(low - 0.01), math.ceil(high + 0.01), _LEFT, _RIGHT, title, least_step=1)
 
 
-def upward(low: float, high: float, title: str, style: str = "zg") -> Axis:
-    return Axis(low, high, _BOTTOM, _TOP, title, style)
+def y_axis(low: float, high: float, title: str, style: str = "zg") -> Axis:
+    least_step = 0.01 if style == ".0%" else 0
+    return Axis(low, high, _BOTTOM, _TOP, title, style, least_step)
 
 
 @dataclass(frozen=True)
@@ -111,9 +114,20 @@ class Frame:
     def points(self, curve: Curve) -> str:
         return _pairs(self.x.pixels(curve.x), self.y.pixels(curve.y))
 
-    def packed(self, x: Floats, heights: Floats) -> str:
-        """Two lines for `dif.js`, a byte to a number: the halved x, and then each group's y."""
-        numbers = np.concatenate([self.x.pixels(x) // 2, self.y.pixels(heights).ravel()])
+    def intervals(self, curve: Curve, group: int) -> str:
+        """A path with a vertical line for each point."""
+        if curve.interval is None:
+            return ""
+        x = self.x.pixels(curve.x) + (_SIDESTEP if group else -_SIDESTEP)
+        return "".join(map("M{} {}V{}".format, x.tolist(), *self.y.pixels(curve.interval).tolist()))
+
+    def pack(self, profile: ItemProfile) -> str:
+        """An item's plot for `dif.js`, a byte to a number.
+
+        The halved x come first, then each group's y, and then each group's lower and upper ends.
+        """
+        heights = np.concatenate([profile.means.ravel(), profile.intervals.ravel()])
+        numbers = np.append(self.x.pixels(profile.matching_scores) // 2, self.y.pixels(heights))
         return base64.b64encode(numbers.astype(np.uint8).tobytes()).decode()
 
 
@@ -130,8 +144,18 @@ class Bars(NamedTuple):
     """A path for each group."""
 
     @classmethod
-    def of(cls, labels: Sequence[str], shares: Floats) -> "Bars":
-        y = upward(0, min(1.1 * shares.max(), 1), "Share of matched people", ".0%")
+    def of_shares(cls, labels: Sequence[str], shares: Floats) -> "Bars":
+        return cls._of(labels, shares, y_axis(0, min(1.1 * shares.max(), 1), SHARE_AXIS, ".0%"))
+
+    @classmethod
+    def of_excess(cls, labels: Sequence[str], shares: Floats) -> "Bars":
+        """At each score, only what one group's share has over the other's. That gives no mean."""
+        excess = shares - shares.min(axis=0)
+        y = y_axis(0, max(1.1 * excess.max(), 0.05), "Excess over the other group", ".0%")
+        return cls._of(labels, excess, y)
+
+    @classmethod
+    def _of(cls, labels: Sequence[str], heights: Floats, y: Axis) -> "Bars":
         room = (_RIGHT - _LEFT) / len(labels)
         width = max(min(round(0.38 * room), 36), 1)
         middles = [round(_LEFT + room * (number + 0.5)) for number in range(len(labels))]
@@ -140,7 +164,7 @@ class Bars(NamedTuple):
                 f"M{middle + shift} {_BOTTOM}V{top}h{width}V{_BOTTOM}z"
                 for middle, top in zip(middles, y.pixels(group).tolist(), strict=True)
             )
-            for group, shift in zip(shares, (-width - 1, 1), strict=True)
+            for group, shift in zip(heights, (-width - 1, 1), strict=True)
         ]
         every = math.ceil(len(labels) * _text_width(labels) / (_RIGHT - _LEFT))
         return cls(y, list(zip(middles, labels, strict=True))[::every], outlines)
@@ -153,7 +177,7 @@ class EffectPanel(NamedTuple):
     margin: int
     height: int
     labels: list[tuple[int, str, bool]]
-    """The place and name of each item, and whether it is flagged."""
+    """The place and name of each item, and whether it has DIF."""
     edges: list[int]
     """Where the classes begin: C and B on the left, zero, and B and C on the right."""
     marks: dict[str, tuple[str, str]]
@@ -162,10 +186,10 @@ class EffectPanel(NamedTuple):
 
 def effect_panels(effects: pd.DataFrame, scale: EffectScale) -> list[EffectPanel]:
     """Panels of under half a printed page, so that they leave no large gap."""
-    names = [short(item) for item in effects["item"]]
+    names = [shorten(item) for item in effects["item"]]
     margin, panels = _text_width(names) + 10, []
     x = Axis(-scale.edge, scale.edge, 0, max(_PANEL_WIDTH - margin, _NARROWEST_AXIS), scale.title)
-    edges = x.pixels([-scale.large, -scale.small, 0, scale.small, scale.large]).tolist()
+    edges = x.pixels([*scale.thresholds[:2], 0, *scale.thresholds[2:]]).tolist()
     verdicts = effects["verdict"].to_numpy()
     effect, low, high = (effects[name].to_numpy() for name in ("effect", "low", "high"))
     for rows in np.array_split(np.arange(len(names)), math.ceil(len(names) / _ROWS_IN_A_PANEL)):
@@ -179,7 +203,7 @@ def effect_panels(effects: pd.DataFrame, scale: EffectScale) -> list[EffectPanel
                 lines = "".join(map("M{} {}H{}".format, *ends))
                 marks[verdict] = lines, _pairs(x.pixels(effect[rows][is_shown]), y[is_shown])
         labels = [
-            (place, names[row], verdicts[row] in ("B", "C"))
+            (place, names[row], verdicts[row] in WITH_DIF)
             for place, row in zip(y.tolist(), rows, strict=True)
         ]
         height = _ROW_HEIGHT * (len(rows) + 1)

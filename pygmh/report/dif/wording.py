@@ -1,310 +1,222 @@
-"""What a comparison found, and its settings, in words."""
+"""What a run adds to its comparisons, in the words that the terminal and the report share."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
-
-import pandas as pd
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from pygmh._base import text
-from pygmh.dif.followup.history import is_flagged
-from pygmh.dif.purification import MOST_ITERATIONS
-from pygmh.dif.result import Comparison, DifResult
+from pygmh._base.schema import Schema
+from pygmh.audit.record import Skipped
+from pygmh.dif import sentences
+from pygmh.dif.followup.distractors import NO_ANSWER
+from pygmh.dif.sentences import Row, Verdicts
+from pygmh.dif.settings import Settings
 
-Row: TypeAlias = Mapping[Any, Any]
-"""One row of a table of results."""
+if TYPE_CHECKING:
+    from pygmh.dif.result import DifResult
 
-SIZES = {"C": "large", "B": "moderate", "A": "negligible", "?": "inconclusive", "": "unclassified"}
-INCONCLUSIVE = "An inconclusive item is in class A, but its data cannot rule out large DIF."
-_INCONCLUSIVE_COLUMNS = {"dif_class": "inconclusive", "previous_class": "previous_inconclusive"}
-
-
-def records(table: pd.DataFrame) -> list[Row]:
-    """Several times as fast as `to_dict`."""
-    names = table.columns.tolist()
-    columns = [table[name].tolist() for name in names]
-    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
-
-
-def verdict(row: Row) -> str:
-    """The class's letter, or "?" for an inconclusive A."""
-    return "?" if row.get("inconclusive") else str(row["dif_class"][:1])
-
-
-def size_counts(rows: list[Row]) -> dict[str, int]:
-    counts = Counter(map(verdict, rows))
-    return {size: counts[letter] for letter, size in SIZES.items()}
-
-
-def flagged(rows: list[Row]) -> list[Row]:
-    """The rows in class B or C: large ones first, and then by the size of the effect."""
-    chosen = (row for row in rows if is_flagged(row["dif_class"]))
-    return sorted(chosen, key=lambda row: (verdict(row), _size(row)), reverse=True)
-
-
-def _size(row: Row) -> float:
-    """An effect size that is withheld is a two-score item's, whose SD is about a half."""
-    return float(abs(2 * row["smd"] if math.isnan(row["effect_size"]) else row["effect_size"]))
-
-
-def needs_purification(row: Row) -> bool:
-    return _is_flag_that_is_not_shared(row["dif_class"], row.get("class_unpurified"))
-
-
-def is_lost_by_purification(row: Row) -> bool:
-    return _is_flag_that_is_not_shared(row.get("class_unpurified", ""), row["dif_class"])
-
-
-def _is_flag_that_is_not_shared(dif_class: str, other: str | None) -> bool:
-    """A flag in the other direction is another flag."""
-    return other is not None and is_flagged(dif_class) and not other.endswith(dif_class[-1])
-
-
-_MARKS: dict[str, tuple[Callable[[Row], bool], str]] = {
-    "?": (lambda row: verdict(row) == "?", "Inconclusive: large DIF is not ruled out."),
-    "†": (needs_purification, "Flagged only with purification."),
-    "‡": (is_lost_by_purification, "Flagged only without purification."),
+HISTORIES = {
+    "new": "New flags",
+    "repeated": "Repeated flags",
+    "reversed": "Flags that changed direction",
+    "cleared": "No longer flagged",
+    "open": "Earlier flags that this run cannot clear",
 }
+BY_ITEM = "given by item"
+
+_MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
 
 
-def marked_class(row: Row) -> str:
-    marks = "".join(mark for mark, (applies, _) in _MARKS.items() if applies(row))
-    return f"{row['dif_class'] or 'none'}{marks}"
+class Earlier(Protocol):
+    """The previous run, in memory or as stored."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def created(self) -> datetime: ...
+    @property
+    def absent_flags(self) -> Sequence[Any]: ...
 
 
-def marks_explained(rows: list[Row]) -> str:
-    """What the marks that these rows have mean."""
-    return " ".join(
-        f"{mark}\N{NO-BREAK SPACE}{meaning}"
-        for mark, (applies, meaning) in _MARKS.items()
-        if any(map(applies, rows))
-    )
+class FollowUp(NamedTuple):
+    """One comparison's rows of the run's tables of these names."""
+
+    gaps: list[Row]
+    fact_counts: list[Row]
+    bundles: list[Row]
+    distractors: list[Row]
 
 
-def shown_class(row: Row, column: str = "dif_class") -> str:
-    """One of a row's classes, with its question mark if it is inconclusive."""
-    is_inconclusive = row.get(_INCONCLUSIVE_COLUMNS.get(column))
-    return f"{row[column]}{'?' if is_inconclusive else ''}"
+def follow_up(comparisons: Sequence[Verdicts], tables: Iterable[list[Row]]) -> list[FollowUp]:
+    """Each comparison's part of the `tables`, which are in the order of `FollowUp`."""
+    parts = [_by_place(rows) for rows in tables]
+    places = [_place(each.rows[0]) for each in comparisons]
+    return [FollowUp(*(part.get(place, []) for part in parts)) for place in places]
 
 
-def with_classes(rows: Iterable[Row], column: str = "dif_class", name: str = "item") -> str:
-    return ", ".join(
-        f"{row[name]}\N{NO-BREAK SPACE}({shown_class(row, column) or 'no class'})" for row in rows
-    )
-
-
-def headline(table: pd.DataFrame) -> list[str]:
-    """Sentences that count distinct items, and begin with those that were not tested."""
-    item, classes = table["item"], table["dif_class"]
-    items, classed = item.nunique(), item[classes != ""].nunique()
-    if not classed:
-        return ["No item could be classed, so this analysis says nothing about DIF."]
-    of_all = f"of {text.counted(items, 'item')}"
-    sentences = []
-    if classed < items:
-        sentences.append(f"{items - classed:,} {of_all} could not be classed.")
-    if partly := item[classes == ""].nunique() - (items - classed):
-        sentences.append(f"{partly:,} {of_all} could be classed in only some comparisons.")
-    with_flag = set(item[classes.map(is_flagged)])
-    if with_flag:
-        sentences.append(f"{len(with_flag):,} {of_all} {_is(len(with_flag))} flagged for review.")
-    elif sentences:
-        sentences.append("Those that could be classed have no flag.")
-    else:
-        sentences.append(f"No item is flagged for review, out of {items:,}.")
-    if unsure := len(set(item[table["inconclusive"]]) - with_flag):
-        counted = text.counted(unsure, "other item" if with_flag else "item")
-        where = " in at least one comparison" if len(table) > items else ""
-        sentences.append(
-            f"{counted} {_is(unsure)} inconclusive{where}: the data cannot rule out large DIF."
-        )
-    return sentences
-
-
-def _is(count: int) -> str:
-    return "is" if count == 1 else "are"
-
-
-CAUTION = "A flag calls for review of the item. It does not prove bias."
-_ANSWERS = {"true", "false", "yes", "no", "other", "none", "unknown", "high", "low"}
-
-
-def named(variable: str, label: object) -> str:
-    """A label that says little alone, such as 1 or TRUE, is shown with its variable."""
-    word = str(label)
-    is_name = len(word) > 2 and any(map(str.isalpha, word)) and word.lower() not in _ANSWERS
-    return word if is_name else f"{variable} = {label}"
-
-
-def group_name(result: DifResult, label: object) -> str:
-    return named(result.names["group"], label)
-
-
-def comparison_name(row: Row) -> str:
-    return f"{row['group']}: {row['focal']} compared with {row['reference']}"
-
-
-def title(result: DifResult, comparison: Comparison) -> str:
-    reference, focal = comparison.group_sizes
-    return (
-        f"{group_name(result, comparison.focal)} (focal, {text.people(focal)}) against "
-        f"{group_name(result, result.reference)} (reference, {text.people(reference)})"
-    )
-
-
-def rows_of(result: DifResult, comparison: Comparison) -> pd.DataFrame:
-    first = result.comparisons.index(comparison) * len(result.items)
-    return result.table.iloc[first : first + len(result.items)]
-
-
-def disadvantaged(row: Row, column: str = "dif_class") -> str:
-    return named(row["group"], row["reference" if row[column].endswith("+") else "focal"])
-
-
-def overview(result: DifResult) -> str:
-    return (
-        f"DIF by {result.names['group']}: {text.counted(len(result.items), 'item')}, "
-        f"{text.people(result.people)}."
-    )
-
-
-def left_out(result: DifResult) -> dict[object, list[str]]:
-    """The people left out of each focal group's comparison only, and under None those of all."""
-    found: dict[object, list[str]] = defaultdict(list)
-    for reason, people, focal in result.left_out.itertuples(index=False):
-        only = focal if len(result.comparisons) > 1 else None
-        found[only].append(f"{text.people(people)} with {reason}")
+def _by_place(rows: list[Row]) -> Mapping[tuple[str, ...], list[Row]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[_place(row)].append(row)
     return found
 
 
-def set_aside(result: DifResult) -> list[str]:
+def _place(row: Row) -> tuple[str, ...]:
+    return tuple(row.get(name, "") for name in ("form", "scale", "group", "reference", "focal"))
+
+
+def place_name(row: Row) -> str:
+    """The row's form, scale and comparison."""
+    parts = [row.get("form"), row.get("scale"), sentences.comparison_name(row)]
+    return ", ".join(filter(None, parts))
+
+
+def date(moment: datetime) -> str:
+    """In English whatever the locale, so that a page renders alike everywhere."""
+    return f"{moment.day} {_MONTHS[moment.month - 1]} {moment.year}"
+
+
+def headline(forms: Sequence[Verdicts], pools: Sequence[Verdicts], skipped: int) -> list[str]:
+    """What was not tested, and then how many distinct items are flagged."""
+    found = []
+    if skipped:
+        planned = text.counted(skipped, "analysis", "analyses")
+        found.append(f"{planned} could not be made in full.")
+    empty = sum(each.counts[""] == len(each.rows) for each in forms)
+    if not pools and 0 < empty < len(forms):
+        found.append(f"In {empty:,} of {len(forms):,} comparisons no item could be classed.")
+    return found + sentences.headline(pools or forms)
+
+
+def explain_headline(
+    forms: Sequence[Verdicts], pools: Sequence[Verdicts], previous: Earlier | None
+) -> list[str]:
+    """What the headline's count rests on, and how it compares with the earlier run."""
+    found = []
+    on_forms = {(row["item"], row.get("form")) for each in forms for row in each.rows}
+    if pools:
+        flagged = len({row["item"] for each in forms for row in each.to_review})
+        found.append(
+            "These counts pool each item's forms. Form by form, "
+            f"{text.counted(flagged, 'item has', 'items have')} a flag."
+        )
+    elif len(on_forms) > len({item for item, _ in on_forms}):
+        found.append("An item that is on several forms counts once.")
+    if previous is not None:
+        kinds = Counter(row["flag_history"] for each in pools or forms for row in each.rows)
+        counts = ", ".join(f"{kinds[kind]:,} {kind}" for kind in HISTORIES)
+        when = date(previous.created)
+        found.append(f"Flags since the run of {when} ({previous.title}): {counts}.")
+        if absent := list(dict.fromkeys(row.item for row in previous.absent_flags)):
+            found.append(f"Other flags that stay open: {text.listing(absent)}.")
+    return found
+
+
+def describe_skipped(skipped: Iterable[Skipped]) -> list[str]:
     return [
-        f"Set aside: {text.counted(rows, 'row')} of the file, as {reason}."
-        for reason, rows in result.set_aside.items()
+        f"{', '.join(filter(None, [each.form, each.scale, f'by {each.group}']))}. {each.reason}"
+        for each in skipped
     ]
 
 
-def not_classed(rows: list[Row]) -> list[str]:
-    by_reason = defaultdict(list)
-    for row in rows:
-        if not row["dif_class"]:
-            by_reason[row["note"]].append(row["item"])
-    sentences = []
-    for note, items in by_reason.items():
-        if len(items) == len(rows):
-            sentences.append(f"No item could be classed: {note}.")
-        else:
-            which = text.listing(items, most=5)
-            sentences.append(f"{text.counted(len(items), 'item')} got no class ({which}): {note}.")
-    return sentences
+def describe_gap(row: Row) -> str:
+    """For a row that has a gap. Its note is left to the caller."""
+    reference, focal = sentences.group_names(row)
+    found = f"Overall, {focal} scored {_distance(row['gap'])} {reference}"
+    if row["flagged"] and not math.isnan(row["gap_without_flagged"]):
+        without = "flagged item" if row["flagged"] == 1 else f"{row['flagged']:,} flagged items"
+        found += f", and {_distance(row['gap_without_flagged'])} without the {without}"
+    return found
 
 
-def sizes(rows: list[Row], of: str = "Items") -> str:
-    counts = [f"{count:,} {size}" for size, count in size_counts(rows).items() if count]
-    return f"{of} by size of DIF: {', '.join(counts)}."
+def _distance(deviations: float) -> str:
+    return f"{abs(deviations):.2f} SD {'below' if deviations < 0 else 'above'}"
 
 
-def classes_found(rows: list[Row]) -> list[str]:
-    """One comparison's classes, beginning with the items that have none."""
-    lines = not_classed(rows)
-    if not any(row["dif_class"] for row in rows):
-        return lines if len(lines) == 1 else ["No item could be classed.", *lines]
-    to_review, unsure = flagged(rows), [row["item"] for row in rows if row["inconclusive"]]
-    is_complete = not (lines or unsure)
-    lines.append(sizes(rows))
-    for sign in "-+":
-        if against := [row for row in to_review if row["dif_class"].endswith(sign)]:
-            lines.append(f"Flagged against {disadvantaged(against[0])}: {with_classes(against)}.")
-    if not to_review:
-        lines.append("No item is flagged." if is_complete else "No item with a class has a flag.")
-    if only_with := list(filter(needs_purification, to_review)):
-        lines.append(f"Flagged only with purification: {with_classes(only_with)}.")
-    if lost := list(filter(is_lost_by_purification, rows)):
-        lines.append(
-            f"Flagged only without purification: {with_classes(lost, 'class_unpurified')}."
-        )
-    if unsure:
-        lines.append(
-            f"Inconclusive (class A, but large DIF is not ruled out): {text.listing(unsure)}."
-        )
+def has_net_points(row: Row) -> bool:
+    """They are 0 where purification set nothing aside, and that is no sign of a fair test."""
+    return bool(abs(row["net_points"]) > 0)
+
+
+def describe_net_points(row: Row) -> list[str]:
+    if not has_net_points(row):
+        return []
+    _, focal = sentences.group_names(row)
+    verb = "lower" if row["net_points"] < 0 else "raise"
+    return [
+        f"If the anchors are fair, the items set aside {verb} the mean score of {focal} by "
+        f"{abs(row['net_points']):.2f} points. That understates DIF that is spread thinly."
+    ]
+
+
+def describe_history(rows: list[Row]) -> list[str]:
+    """The flags by what became of them since the earlier run."""
+    lines = []
+    for kind, heading in HISTORIES.items():
+        if alike := [row for row in rows if row.get("flag_history") == kind]:
+            lines.append(f"{heading}: {sentences.with_classes(alike)}.")
     return lines
 
 
-def matching(result: DifResult, comparison: Comparison) -> str:
-    settings, anchors = result.settings, int(comparison.anchors.sum())
-    if "match" in result.names:
-        score = result.names["match"]
-    elif anchors == len(result.items):
-        score = f"the total score of all {text.counted(anchors, 'item')}"
-    else:
-        score = f"{anchors} of the {len(result.items)} items (the anchors) plus the item studied"
-    within = f", within each {result.names['by']}" if "by" in result.names else ""
-    if comparison.has_blank_patterns:
-        alike = "had the same set of items" if comparison.prorated else "answered the same items"
-        within += f", among those who {alike}"
-    thick = f", in levels of at least {settings.thick} from each group" if settings.thick else ""
-    sentences = [f"People were matched on {score}{within}{thick}."]
-    if comparison.prorated and settings.missing == "bank":
-        sentences.append("Each person's score was estimated from the items that they were given.")
-    elif comparison.prorated:
-        who = text.people(comparison.prorated)
-        sentences.append(f"The score was prorated from the other answers for {who} with blanks.")
-    if settings.field_test and "match" not in result.names:
-        studied = text.counted(len(settings.field_test), "field-test item")
-        sentences.append(f"The anchors never include the {studied}.")
-    return " ".join(sentences)
+def describe_distractors(options: list[Row], alpha: float) -> str:
+    """Whether the groups err differently on one item, and on which option."""
+    test = options[0]
+    if not test["df_general"]:
+        return "Wrong answers are too few, or too alike, to say if the groups err differently."
+    p = "< 0.001" if test["p_general"] < 0.001 else f"= {test['p_general']:.3f}"
+    evidence = f"(Q = {test['q_general']:.2f}, {test['df_general']} df, p {p})"
+    if test["p_general"] >= alpha:
+        return f"There is no clear sign that the groups err differently {evidence}."
+    reference, focal = sentences.group_names(test)
+    wrong = [row for row in options if not row["is_key"] and row["option"] != NO_ANSWER]
+    drawn = _options_by_attraction(wrong)
+    if len(drawn) < 2:
+        return f"The groups err differently {evidence}, on an option that too few chose to show."
+    among = "Among wrong answers" if len(drawn) == len(wrong) else "Among the wrong options shown"
+    return (
+        f"The groups err differently {evidence}. {among}, {focal} is drawn more to {drawn[0]}, "
+        f"and {reference} to {drawn[-1]}."
+    )
 
 
-def design_effect(comparison: Comparison) -> list[str]:
-    if comparison.weighted is None or math.isnan(comparison.weighted.design_effect):
-        return []
-    return [
-        f"The median design effect is {comparison.weighted.design_effect:.2f} (delta's variance, "
-        "divided by its variance in a simple random sample)."
-    ]
+def _options_by_attraction(wrong: list[Row]) -> list[str]:
+    """The wrong options that are not withheld, from the focal group's favourite downwards."""
+    shown = [row for row in wrong if row["share_focal"] > 0 and row["share_reference"] > 0]
+    if len(shown) > 1:
+        focal, reference = (
+            sum(row[x] for row in shown) for x in ("share_focal", "share_reference")
+        )
+        shown.sort(key=lambda row: row["share_reference"] / reference - row["share_focal"] / focal)
+    else:  # Odds ratios are kept where the shares are withheld.
+        shown = [row for row in wrong if not math.isnan(row["odds_ratio"])]
+        shown.sort(key=lambda row: -row["odds_ratio"])
+    return [row["option"] for row in shown]
 
 
-def purification(result: DifResult, comparison: Comparison) -> str:
-    method, passes = result.settings.purification, len(comparison.passes)
-    if method == "none":
-        return "There was no purification."
-    if method == "median":
-        aside = int(comparison.passes[0].anchors.sum() - comparison.anchors.sum())
-        if not aside:
-            return "Purification (median) set no item aside."
-        counted = text.counted(aside, "item")
-        return f"Purification (median) set aside {counted} with DIF far from the middle item's."
-    after = text.counted(passes, "pass", "passes")
-    if comparison.outcome == "converged":
-        ended = "finished" if method == "two-stage" else "converged"
-        return f"Purification ({method}) {ended} after {after}."
-    limit = "half the items" if method == "stepwise" else f"{MOST_ITERATIONS} rounds"
-    cause = {
-        "empty": "every item was flagged, so no anchor would have remained",
-        "cycle": "the anchors returned to an earlier set",
-        "limit": f"it reached its limit of {limit} with items still flagged",
-    }[comparison.outcome]
-    return f"Purification ({method}) did not converge after {after}: {cause}."
-
-
-BY_ITEM = "given by item"
-
-
-def settings_as_text(result: DifResult) -> dict[str, str]:
+def settings_as_text(result: "DifResult") -> dict[str, str]:
     """Every setting in force. The key's answers are secure material, and stay out of reports."""
     variables = {role: result.names.get(role) for role in ("match", "by")}
     scored_by = "scoring" if result.scoring else "key"
     given = {scored_by: "given" if result.scoring or result.key else None}
     values = dict(result.settings) | variables | given
-    if set(result.settings.recode or "*") != {"*"}:  # Scores by item can be a key.
+    if is_recoded_by_item(result.settings):
         values["recode"] = BY_ITEM
-    return {name: _as_text(value) for name, value in values.items()}
+    return {name: value_as_text(value) for name, value in values.items()}
 
 
-def _as_text(value: object) -> str:
+def is_recoded_by_item(settings: Settings) -> bool:
+    """Such scores can amount to a key, so they are never shown."""
+    return set(settings.recode or "*") != {"*"}
+
+
+def value_as_text(value: object) -> str:
     if value is None or value == ():
         return "none"
-    if isinstance(value, dict):
-        return "; ".join(f"{name}: {_as_text(each)}" for name, each in value.items()) or "none"
+    if isinstance(value, dict | Schema):
+        entries = dict(value).items()
+        return "; ".join(f"{name}: {value_as_text(each)}" for name, each in entries) or "none"
     return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)

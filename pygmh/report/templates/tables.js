@@ -1,4 +1,4 @@
-const FEWEST_ROWS_TO_FILTER = 10, MOST_ROWS_AT_FIRST = 100;
+const FEWEST_ROWS_TO_FILTER = 10, MOST_ROWS_AT_FIRST = 100, FIRST_ROWS = 20;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -15,6 +15,7 @@ function sortBy(heading) {
   const table = heading.closest("table"), body = table.tBodies[0];
   const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
   closeDetails(table);
+  if (table.classList.contains("first-rows")) showAllRows(table);
   for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   const isNumber = heading.classList.contains("n");
@@ -33,33 +34,24 @@ function sortBy(heading) {
   for (const [, row] of keyed.sort(([a], [b]) => order(a, b))) body.append(row);
 }
 
-function addFilter(table) {
-  const rows = [...table.tBodies[0].rows];
-  const flagged = new Set([...table.querySelectorAll(".B, .C")].map((cell) => cell.parentNode));
-  const search = element("input", { type: "search", placeholder: "Filter rows" });
-  search.setAttribute("aria-label", `Filter: ${table.getAttribute("aria-label") ?? "this table"}`);
-  const onlyFlagged = element("input", { type: "checkbox" }), status = element("output", {});
+// A table that hides rows has a box to tick above it, and says how many it shows.
+function addFilter(table, label, isKept, isOn) {
+  const rows = [...table.tBodies[0].rows], kept = new Set(rows.filter(isKept));
+  if (!kept.size || kept.size === rows.length) return;
+  const box = element("input", { type: "checkbox", checked: isOn }), status = element("output", {});
   const filter = () => {
     closeDetails(table);
-    const wanted = search.value.trim().toLowerCase();
-    const matches = (cell) => cell.textContent.toLowerCase().includes(wanted);
-    for (const row of rows) {
-      row.hidden = (onlyFlagged.checked && !flagged.has(row)) || ![...row.cells].some(matches);
-    }
-    const shown = rows.filter((row) => !row.hidden).length;
-    const which = onlyFlagged.checked ? " Rows with no flag are hidden." : "";
-    status.value = shown < rows.length ? `Showing ${shown} of ${rows.length} rows.${which}` : "";
+    for (const row of rows) row.hidden = box.checked && !kept.has(row);
+    status.value = box.checked ? `Showing ${kept.size} of ${rows.length} rows.` : "";
   };
-  const controls = element("p", { className: "filter", oninput: filter }, search);
-  if (flagged.size && flagged.size < rows.length) {
-    controls.append(element("label", {}, onlyFlagged, " Flagged only"));
-  }
-  controls.append(status);
+  const controls = element("p", { className: "filter", oninput: filter });
+  controls.append(element("label", {}, box, ` ${label}`), status);
   table.parentNode.before(controls);
-  if (table.classList.contains("flags-first") && flagged.size && rows.length > MOST_ROWS_AT_FIRST) {
-    onlyFlagged.checked = true;
-    filter();
-  }
+  if (isOn) filter();
+}
+
+function showAllRows(table) {
+  table.parentNode.previousElementSibling?.querySelector("input:checked")?.click();
 }
 
 for (const table of document.querySelectorAll("table.sortable")) {
@@ -67,7 +59,14 @@ for (const table of document.querySelectorAll("table.sortable")) {
     const onclick = () => sortBy(heading);
     heading.append(element("button", { type: "button", onclick }, ...heading.childNodes));
   }
-  if (table.tBodies[0].rows.length >= FEWEST_ROWS_TO_FILTER) addFilter(table);
+  const count = table.tBodies[0].rows.length;
+  if (table.classList.contains("first-rows")) {
+    const isFirst = (row, position) => position < FIRST_ROWS;
+    if (count > 2 * FIRST_ROWS) addFilter(table, `The first ${FIRST_ROWS} only`, isFirst, true);
+  } else if (count >= FEWEST_ROWS_TO_FILTER) {
+    const isOn = table.classList.contains("flags-first") && count > MOST_ROWS_AT_FIRST;
+    addFilter(table, "With DIF only", (row) => row.querySelector(".B, .C, .P"), isOn);
+  }
 }
 
 // Headings can stick to the window only if their table does not scroll in a box of its own.
