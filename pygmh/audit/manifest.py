@@ -30,6 +30,7 @@ DISTRACTORS = "distractors.csv"
 FOLLOWUP = "followup.json"
 WORKBOOK = "results.xlsx"
 REPORT = "report.html"
+REPORT_DETAILS = "report.json"
 TABLES = "tables.csv"
 PACKED_TABLES = "tables.csv.gz"
 COMPARISONS = "comparisons.csv"
@@ -43,7 +44,7 @@ FURTHER_TABLES = {
     BUNDLES: "Bundles",
     DISTRACTORS: "Distractors",
 }
-SHEETS = {RESULTS: "Results", OMNIBUS: "Omnibus", **FURTHER_TABLES}
+SHEETS: dict[str, str] = {RESULTS: "Results", OMNIBUS: "Omnibus", **FURTHER_TABLES}
 """Each table of results, and the sheet of the workbook that repeats it."""
 
 
@@ -107,7 +108,7 @@ class RunFolder:
 
 DIF_FOLDER = RunFolder(
     for_sharing=[*SHEETS, WORKBOOK, REPORT],
-    private=[TABLES, PACKED_TABLES, UNITS, WEIGHTS, FOLLOWUP, RECORD],
+    private=[TABLES, PACKED_TABLES, UNITS, WEIGHTS, FOLLOWUP, REPORT_DETAILS, RECORD],
     other=[COMPARISONS, SCRIPT],
     private_contents="small counts or what is known of the key",
 )

@@ -15,6 +15,7 @@ from pygmh.dif.classes import to_review
 from pygmh.dif.columns import OMNIBUS_COLUMNS
 from pygmh.dif.input.rules import ScoringRules
 from pygmh.dif.settings import Settings
+from pygmh.dif.summary import full_text, notebook_html, summary_text
 from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
 from pygmh.dif.tabulate.passes import Pass
 from pygmh.dif.weighted import Weighted
@@ -187,21 +188,14 @@ class DifResult:
         rows = counts.loc[counts.index.repeat(counts["people"]), ["reason", "focal"]]
         return rows.set_axis(index[np.concatenate([np.empty(0, np.intp), *positions])])
 
-    # Words belong to `report`, which builds on this module, so it is imported on use.
     def summary(self) -> str:
         """Who was compared and left out, what was flagged, and how far to trust it."""
-        from pygmh.report.dif.terminal import summary_text
-
         return summary_text(self)
 
     def __repr__(self) -> str:
-        from pygmh.report.dif.terminal import full_text
-
         return full_text(self)
 
     def _repr_html_(self) -> str:
-        from pygmh.report.dif.terminal import notebook_html
-
         return notebook_html(self)
 
     def comparison(self, focal: object = None) -> Comparison:

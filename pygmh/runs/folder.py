@@ -252,7 +252,8 @@ def save(run: Run, folder: Path) -> str:
 
 
 def _write(run: Run, folder: Path, source_is_assumed: bool) -> str:
-    from pygmh.report.dif.page import dif_report  # Matplotlib is slow to import.
+    from pygmh.report.dif.page import dif_report  # A run that is not saved needs no Jinja.
+    from pygmh.report.dif.stored import details_file
 
     DIF_FOLDER.refuse_overwriting(folder)
     record = record_of(run, source_is_assumed)
@@ -260,13 +261,14 @@ def _write(run: Run, folder: Path, source_is_assumed: bool) -> str:
     files = {
         **{name: csv_file(table) for name, table in run.tables().items()},
         manifest.WORKBOOK: to_workbook(run.sheets()),
-        manifest.REPORT: dif_report(run).encode(),
         counts_name: counts,
         **design_files([weighted_parts(each.result) for each in run.analyses]),
         manifest.FOLLOWUP: followup_json(run),
+        manifest.REPORT_DETAILS: details_file([each.result for each in run.analyses]),
         manifest.COMPARISONS: csv_file(pd.DataFrame(comparison_rules(record.analyses))),
         manifest.SCRIPT: (bundled("r_scripts") / manifest.SCRIPT).read_bytes(),
     }
+    files[manifest.REPORT] = dif_report(record, files)
     return DIF_FOLDER.write(folder, files, record)
 
 

@@ -19,6 +19,7 @@ from pygmh.verify.comparison import verify_comparison
 from pygmh.verify.inputs import as_offered, check_inputs
 from pygmh.verify.numbers import check_in_r, check_numbers
 from pygmh.verify.replay import StoredComparison, stored_comparisons
+from pygmh.verify.report import check_report
 from pygmh.verify.table import verify_table
 from pygmh.verify.verdict import Verification, check_hashes
 from pygmh.verify.weighted.comparison import with_designs
@@ -102,6 +103,7 @@ def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -
     names = manifest.DIF_FOLDER.names
     present = {name for name in names if record.version > 1 and (run / name).exists()}
     further = [*manifest.FURTHER_TABLES, manifest.FOLLOWUP] if record.version > 1 else []
+    further += [manifest.REPORT_DETAILS] if record.version > 2 else []
     check_hashes(
         verdict, run, record.outputs, always | present, {*always, manifest.OMNIBUS, *further}
     )
@@ -112,6 +114,7 @@ def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -
         verdict.check(f"the counts in {counts}", [str(unusable)])
         verdict.not_checked.append("any number, since the stored tables cannot be used")
         return verdict
+    check_report(verdict, run, record)
     check_inputs(verdict, record, stored, paths, offered, followup)
     has_design = [analysis.design is not None for analysis in record.analyses]
     if any(has_design):
@@ -126,7 +129,7 @@ def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -
     verdict.not_checked += [
         "the wording of notes and cautions, and the reasons why people were left out",
         "the choice of the means and counts that are withheld for privacy",
-        f"beyond their hashes: {manifest.REPORT} and {manifest.SCRIPT}",
+        f"{manifest.SCRIPT} beyond its hash",
         "who made the run: hashes detect change, but they are no signature",
     ]
     return verdict

@@ -16,11 +16,6 @@ from pygmh.verify.weighted.statistics import t_quantile, wald_pvalue
 from tests.support.survey import REAL_CASES, SAMPLE, analysed, with_blanks
 
 
-@pytest.fixture(autouse=True)
-def no_page(monkeypatch):
-    monkeypatch.setattr("pygmh.report.dif.page.dif_report", lambda run: "a page")
-
-
 def written(folder, data, design, group="group", **options):
     data.to_csv(folder / "sample.csv", index=False)
     result = analysed(data, design, group, **options)
