@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 from pygmh._base.schema import Schema
 from pygmh.audit.manifest import FOLLOWUP, VERSION
 from pygmh.audit.record import RecordedSettings
+from pygmh.audit.review import Decision
 from pygmh.io.files import read_stored
 
 FOLLOWUP_FORMAT = "pygmh-followup"
@@ -91,6 +92,8 @@ class StoredPrevious(Schema):
     rows: list[EarlierResult]
     absent_flags: list[EarlierResult] = Field(default_factory=list)
     """The open flags on which this run has no result. The next run takes them up."""
+    decisions: list[Decision] = Field(default_factory=list)
+    """The committee's latest on each item and comparison. The next run takes these up too."""
 
 
 class StoredFollowup(Schema):

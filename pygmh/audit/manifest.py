@@ -116,7 +116,7 @@ DIF_FOLDER = RunFolder(
 VERSION = 3
 """The format in which this release writes the records of runs."""
 
-Role = Literal["data", "key", "plan", "recode", "item_info", "previous"]
+Role = Literal["data", "key", "plan", "recode", "item_info", "previous", "decisions"]
 FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.]{0,99}$")]
 """A file in the record's own folder."""
 

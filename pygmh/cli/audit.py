@@ -1,21 +1,52 @@
-"""`pygmh verify` and `pygmh validate`."""
+"""`pygmh review`, `pygmh verify` and `pygmh validate`."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from pygmh.cli.console import CHECK_FAILED, notice, show
 
 
+def review(
+    context: Context,
+    run: Annotated[Path, Argument(metavar="RUN", help="The folder of a DIF run.")],
+    out: Annotated[
+        Path,
+        Option(
+            metavar="FILE|DIR",
+            help="The sheet to write, as .xlsx or .csv. With --decisions, a new folder.",
+        ),
+    ],
+    decisions: Annotated[
+        Path | None, Option(metavar="FILE", help="The sheet, filled in, to file with its minutes.")
+    ] = None,
+) -> None:
+    """Write a committee's sheet of items to review, or file its decisions."""
+    from pygmh._base.text import counted
+    from pygmh.audit.review import MINUTES
+    from pygmh.runs.review import file_decisions, review_sheet
+
+    if decisions is not None:
+        filed = file_decisions(run, decisions, out, on_notice=notice)
+        notice(f"Filed {counted(len(filed), 'decision')}. Print and sign {out / MINUTES}")
+        return
+    rows = len(review_sheet(run, out))
+    to_do = "Fill in decision, reason, reviewer and date" if rows else "Leave it empty"
+    notice(f"Wrote {out}, with {counted(rows, 'row')} to review. {to_do}, and then run:")
+    notice(f'  pygmh review "{run}" --decisions "{out}" --out DIR')
+
+
 def verify(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that --out or `run` wrote.")],
+    context: Context,
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of a run or a review.")],
     data: Annotated[
         list[Path] | None,
         Option(
             metavar="FILE",
             help="An input of the run: responses, a key, a scoring file or the plan. The tables "
-            "are then counted again from the responses. May be repeated.",
+            "are then counted again from the responses. For a review, the run's folder or the "
+            "sheet. May be repeated.",
         ),
     ] = None,
     key: Annotated[

@@ -293,6 +293,42 @@ def plan_checks() -> Checks:
     yield from verified("a programme's year", "year", *inputs)
 
 
+def review_checks() -> Checks:
+    demo().to_csv("data.csv", index=False)
+    analysis = f"dif data.csv --items Q* {BY_GROUP}"
+    command(f"{analysis} --out run")
+    command("review run --out blank.csv")
+    sheet = pd.read_csv("blank.csv").sort_values("item", ascending=False)
+    case = "the demo's four items with DIF"
+    yield Check(case, "the rows to review", "Q9 Q4 Q18 Q13", " ".join(sheet["item"]))
+    sheet = sheet.assign(reason="Taught", reviewer="Panel", date="14.05.2026", votes=3)
+    for name, last in (("undecided.csv", ""), ("filled.csv", "Defer")):
+        decided = sheet.assign(decision=["keep", "remove", "revise", last])
+        decided.to_csv(name, sep=";", index=False)
+    refusal = attempt("review run --decisions undecided.csv --out review").errors
+    yield Check("an undecided row", "the rows named", "Q13", found(r"(Q\d+) \(", refusal))
+
+    case = "a sorted sheet with another column"
+    command("review run --decisions filled.csv --out review")
+    filed = pd.read_csv("review/decisions.csv", index_col="item").loc[["Q4", "Q13"]]
+    yield Check(case, "the decisions on Q4 and Q13", "remove defer", " ".join(filed["decision"]))
+    yield Check(case, "the date", "2026-05-14", filed["date"].iloc[0])
+    yield from verified(case, "review", "run", "filled.csv")
+
+    command(f"{analysis} --previous review --out next")
+    carried = pd.read_csv("next/results.csv", index_col="item")["previous_decision"]
+    yield Check("next year", "the decision on Q9", 'kept in 2026, because "Taught"', carried["Q9"])
+    refusal = attempt("review next --decisions filled.csv --out other").errors
+    yield says("last year's sheet", "the refusal", "another run", refusal)
+
+    minutes, record = Path("review/minutes.html"), Path("review/record.json")
+    before = sha256(minutes)
+    minutes.write_bytes(minutes.read_bytes().replace(b"Q4: remove", b"Q4: keep"))
+    record.write_text(record.read_text("utf-8").replace(before, sha256(minutes)), "utf-8")
+    status = attempt("verify review").status
+    yield Check("other minutes, with a hash that fits", "verify's exit status", "1", str(status))
+
+
 _LIKE_FORMULAS = ["=1+1", "{=SUM(A1)}", "@risk", "https://example.org", "<r>a & b</r>"]
 _CELL_CHARACTERS = 32_767
 _LONG_TEXT = "".join(f"{number}," for number in range(9_000))

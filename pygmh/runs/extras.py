@@ -12,6 +12,7 @@ from pygmh._base import text
 from pygmh._base.errors import InputError, suggestion
 from pygmh._base.labels import spelling
 from pygmh.audit.manifest import InputFile
+from pygmh.audit.review import PREVIOUS_DECISION
 from pygmh.dif.columns import COLUMNS
 from pygmh.dif.followup.facts import ItemFacts
 from pygmh.dif.followup.history import PREVIOUS_COLUMNS
@@ -146,7 +147,14 @@ def _holds_the_key(
     return bool(matches) and sum(matches) >= 0.8 * len(matches)
 
 
-_COLUMNS_OF_RESULTS = {"form", "scale", *COLUMNS, *POOLED_COLUMNS, *PREVIOUS_COLUMNS}
+_COLUMNS_OF_RESULTS = {
+    "form",
+    "scale",
+    *COLUMNS,
+    *POOLED_COLUMNS,
+    *PREVIOUS_COLUMNS,
+    PREVIOUS_DECISION,
+}
 _NO_OPTIONS = (
     "distractors needs the options that people chose. Give the file of raw answers, and its `key` "
     "or `scoring`."

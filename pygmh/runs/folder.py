@@ -62,6 +62,7 @@ def followup_json(run: Run) -> bytes:
             "created": previous.created,
             "rows": list(map(_earlier, previous.rows)),
             "absent_flags": list(map(_earlier, previous.absent_flags)),
+            "decisions": previous.decisions,
         },
         "pools": [
             {

@@ -149,7 +149,8 @@ class FollowupOptions(Schema):
 
     previous: str | None = option(
         None,
-        "An earlier run's folder. Its class and delta go beside each item.",
+        "The folder of an earlier run, or of its review. Its class, delta and decision go beside "
+        "each item.",
         "DIR",
         min_length=1,
     )

@@ -4,26 +4,27 @@ import csv
 import hashlib
 import io
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pygmh._base import limits, text
 from pygmh._base.errors import InputError
+from pygmh.audit import review
 from pygmh.audit.followup import read_followup
 from pygmh.audit.manifest import FOLLOWUP, POOLED, RECORD, RESULTS, InputFile
-from pygmh.audit.migration import read_record
+from pygmh.audit.migration import read_record, recorded_format
+from pygmh.audit.record import FORMAT, Record
+from pygmh.audit.review import DECISIONS, RUN_RECORD
 from pygmh.dif.followup.history import EarlierRow, absent_flags, is_flagged
 from pygmh.io.files import sha256
-from pygmh.io.write import csv_file, csv_lines, without_apostrophe
+from pygmh.io.write import csv_file, without_apostrophe
 from pygmh.runs.folder import followup_json
 from pygmh.runs.run import EarlierRun, Run
 
-_LABELS = ("form", "scale", "item", "group", "reference", "focal")
-
 
 def earlier_run(given: object) -> EarlierRun:
-    """From a run's folder, or from a run in memory."""
+    """From the folder of a run or of its review, or from a run in memory."""
     if isinstance(given, Path):
         return _from_folder(given)
     if isinstance(given, Run):
@@ -33,28 +34,51 @@ def earlier_run(given: object) -> EarlierRun:
     )
 
 
-def _from_folder(folder: Path) -> EarlierRun:
-    """The results must be those that the run's record describes."""
+def open_run(folder: Path) -> tuple[Record, bool]:
+    """A DIF run's record, and whether the folder is that of a review, which has a copy of the run.
+
+    The results must be those that the record describes.
+    """
     if not (folder / RECORD).is_file():
         raise InputError(
-            f"{folder} is not a run's folder, since it has no {RECORD}. For the previous run, give "
-            "the folder that `out` wrote."
+            f"{folder} is not a run's folder, since it has no {RECORD}. Give the folder that the "
+            "run was written to."
         )
-    record = read_record(folder)
+    kind = recorded_format(folder)
+    if kind not in (None, FORMAT, review.FORMAT):
+        raise InputError(f"{folder} holds no DIF run, but a {kind}.")
+    if is_review := kind == review.FORMAT:
+        _refuse_changes(folder, review.read_review_record(folder).outputs, [DECISIONS, RUN_RECORD])
+    record = read_record(folder, RUN_RECORD if is_review else RECORD)
+    _refuse_changes(folder, record.outputs, [x for x in review.COPIED if x in record.outputs])
+    return record, is_review
+
+
+def _refuse_changes(folder: Path, outputs: Mapping[str, str], names: Sequence[str]) -> None:
+    for name in names:
+        if sha256(folder / name) != outputs.get(name):
+            raise InputError(
+                f"{folder / name} has changed since that run. Restore the original file."
+            )
+
+
+def _from_folder(folder: Path) -> EarlierRun:
+    record, is_review = open_run(folder)
     paths = [folder / name for name in (RESULTS, POOLED) if name in record.outputs]
-    may_hand_on = record.version > 2 and any(file.role == "previous" for file in record.inputs)
-    for path in [*paths, folder / FOLLOWUP] if may_hand_on else paths:
-        if sha256(path) != record.outputs.get(path.name):
-            raise InputError(f"{path} has changed since that run. Restore the original file.")
     least = min(analysis.settings.min_group_size for analysis in record.analyses)
-    results = [x for x in _csv_rows(paths) if record.version > 1 or _rests_on_enough(x, least)]
-    before = read_followup(folder).previous if may_hand_on else None
-    stored_flags = before.absent_flags if before else []
+    stored = (row for path in paths for row in review.stored_rows(path))
+    results = [x for x in stored if record.version > 1 or _rests_on_enough(x, least)]
+    before = read_followup(folder).previous if record.version > 2 else None
+    stored_flags, decisions = (before.absent_flags, before.decisions) if before else ([], [])
     flags = [EarlierRow._make(x)._replace(delta=float(x.delta)) for x in stored_flags]
-    if flags:
+    if flags or decisions:
         paths.append(folder / FOLLOWUP)
+    if is_review:
+        paths.append(folder / DECISIONS)
+        decisions = review.decisions_in_force(review.read_decisions(folder / DECISIONS), decisions)
     files = [InputFile.of("previous", path) for path in paths]
-    return EarlierRun(record.title, record.created, files, _earlier_rows(results, flags))
+    rows = _earlier_rows(results, flags)
+    return EarlierRun(record.title, record.created, files, rows, decisions=decisions)
 
 
 def _from_run(run: Run) -> EarlierRun:
@@ -64,12 +88,15 @@ def _from_run(run: Run) -> EarlierRun:
         if len(table):
             digest = hashlib.sha256(content := csv_file(table)).hexdigest()
             files.append(InputFile(role="previous", name=name, sha256=digest))
-            results += csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
-    flags = run.previous.absent_flags if run.previous else []
-    if flags:
+            for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig"))):
+                results.append({column: without_apostrophe(cell) for column, cell in row.items()})
+    before = run.previous
+    flags, decisions = (before.absent_flags, before.decisions) if before else ([], [])
+    if flags or decisions:
         digest = hashlib.sha256(followup_json(run)).hexdigest()
         files.append(InputFile(role="previous", name=FOLLOWUP, sha256=digest))
-    return EarlierRun(run.title, run.created, files, _earlier_rows(results, flags))
+    rows = _earlier_rows(results, flags)
+    return EarlierRun(run.title, run.created, files, rows, decisions=decisions)
 
 
 def _earlier_rows(
@@ -88,15 +115,9 @@ def _earlier_row(row: dict[str, str]) -> EarlierRow:
     is_cleared = row.get("flag_history") == "cleared" and not is_inconclusive
     if is_flagged(row.get("previous_class", "")) and not (is_flagged(dif_class) or is_cleared):
         dif_class, delta, is_inconclusive = row["previous_class"], row["previous_delta"], False
-    labels = (without_apostrophe(row.get(name, "")) for name in _LABELS)
+    labels = (row.get(name, "") for name in review.PLACE)
     result = dif_class, float(delta or math.nan), int(row["n_matched"]), is_inconclusive
     return EarlierRow._make([*labels, *result])
-
-
-def _csv_rows(files: list[Path]) -> Iterator[dict[str, str]]:
-    for path in files:
-        headings, *lines = csv_lines(path)
-        yield from (dict(zip(headings, line, strict=True)) for line in lines)
 
 
 def _rests_on_enough(row: dict[str, str], min_group_size: int) -> bool:

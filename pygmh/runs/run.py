@@ -13,6 +13,7 @@ from pygmh._base.labels import spelling
 from pygmh.audit import manifest
 from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Skipped
+from pygmh.audit.review import PREVIOUS_DECISION, Decision, previous_decision
 from pygmh.dif.classes import to_review
 from pygmh.dif.followup.bundles import BUNDLE_COLUMNS, bundle_columns
 from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS, distractor_columns
@@ -131,6 +132,8 @@ class EarlierRun:
     rows: list[EarlierRow]
     absent_flags: Sequence[EarlierRow] = ()
     """The open flags on which the present run has no result, and which it hands on."""
+    decisions: Sequence[Decision] = ()
+    """The committee's latest on each item and comparison, whether or not this run has them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -321,6 +324,10 @@ class Run:
         parts = [rows]
         if self.previous is not None:
             parts.append(previous_columns(rows, self.previous.rows))
+            if decisions := self.previous.decisions:
+                labels = rows[["item", "group", "reference", "focal"]].to_dict("records")
+                words = [previous_decision(row, decisions) for row in labels]
+                parts.append(pd.DataFrame({PREVIOUS_DECISION: words}, rows.index))
         if (facts := self.item_facts) is not None:
             if "form" in rows:
                 values = list(map(facts.of, rows["form"], rows["item"]))

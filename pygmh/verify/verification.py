@@ -7,7 +7,7 @@ from typing import Any
 
 from pygmh._base import text
 from pygmh._base.errors import InputError
-from pygmh.audit import manifest, table_record
+from pygmh.audit import manifest, review, table_record
 from pygmh.audit.design import UNITS, WEIGHTS
 from pygmh.audit.migration import read_record, recorded_format
 from pygmh.audit.record import Record
@@ -20,6 +20,7 @@ from pygmh.verify.inputs import as_offered, check_inputs
 from pygmh.verify.numbers import check_in_r, check_numbers
 from pygmh.verify.replay import StoredComparison, stored_comparisons
 from pygmh.verify.report import check_report
+from pygmh.verify.review import verify_review
 from pygmh.verify.table import verify_table
 from pygmh.verify.verdict import Verification, check_hashes
 from pygmh.verify.weighted.comparison import with_designs
@@ -30,6 +31,7 @@ _VERIFIERS: dict[str | None, tuple[str, Callable[[Path, Sequence[Path], bool], V
         "a comparison",
         lambda folder, paths, r: verify_comparison(folder, paths, r, verify_run),
     ),
+    review.FORMAT: ("a review", verify_review),
 }
 """By a record's `format`: what the folder holds, and its check of the folder, the data and R."""
 
@@ -48,9 +50,10 @@ def verify_run(
     recomputed is a failure. A run is judged by the rules of the release that made it.
 
     Args:
-        folder: What `--out`, `pygmh run` or `write_run` wrote.
+        folder: That of a run, or of a review from `file_decisions`.
         data: The input files: responses, keys, scoring files and the plan. Each must be the one
-            that the run read, and the tables are counted again from the responses.
+            that the run read, and the tables are counted again from the responses. For a
+            review: the run's folder, and the sheet that was filed.
         keys: A list of the answer keys or scoring rules that are not among `data`, each in any
             form that `detect_dif` takes. The record keeps only their digest, so the responses
             cannot be counted without them.
