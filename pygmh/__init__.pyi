@@ -14,6 +14,8 @@ from .report.dif.plots import plot_score_distributions as plot_score_distributio
 from .report.explain import explain as explain
 from .runs.execute import run_plan as run_plan
 from .runs.folder import write_run as write_run
+from .runs.review import file_decisions as file_decisions
+from .runs.review import review_sheet as review_sheet
 from .simulation.power import power_analysis as power_analysis
 from .simulation.runner import run_study as run_study
 from .survey.design import SamplingDesign as SamplingDesign

@@ -28,6 +28,7 @@ for module, name in (
     (dif, "run"),
     (table, "table"),
     (compare, "compare"),
+    (audit, "review"),
     (audit, "verify"),
     (audit, "validate"),
     (simulation, "study"),

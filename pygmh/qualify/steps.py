@@ -116,6 +116,7 @@ STEPS: dict[str, Step] = {
     "fixed-width files": _stated(readers.fixed_width_checks),
     "archives and Parquet": _stated(readers.container_checks),
     "key files": _stated(readers.key_checks),
+    "a committee's review": _stated(runs.review_checks),
     "result files": _stated(runs.result_file_checks),
     "a killed worker": _stated(runs.killed_worker_checks),
     "a killed run": _stated(runs.killed_run_checks),

@@ -50,7 +50,7 @@ FILES = [
 
 _TEXT_COLUMNS = {
     *(name for name, column in COLUMNS.items() if column.kind in ("label", "words")),
-    *"form scale fact value bundle option previous_class flag_history".split(),
+    *"form scale fact value bundle option previous_class previous_decision flag_history".split(),
 }
 _PLACE = ["analysis", "comparison", "pass"]
 _ROWS_AT_A_TIME = 200_000

@@ -123,6 +123,7 @@ def _earlier_columns(run: StoredRun, rows: Sequence[Row]) -> list[Column]:
         columns.labels("Last class", (sentences.shown_class(x, "previous_class") for x in rows)),
         columns.numbers("Last delta", _values(rows, "previous_delta")),
         columns.labels("Flag", _values(rows, "flag_history")),
+        columns.words("Last decision", (row.get("previous_decision", "") for row in rows)),
     ]
 
 

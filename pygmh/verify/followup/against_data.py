@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.labels import BLANK_SPELLINGS, answer_form, plain_text
-from pygmh.audit.followup import StoredBundle, StoredFacts, StoredOptions
-from pygmh.audit.manifest import InputFile
+from pygmh.audit.followup import StoredBundle, StoredFacts, StoredOptions, read_followup
+from pygmh.audit.manifest import FOLLOWUP, InputFile
 from pygmh.audit.record import Record, RecordedAnalysis
+from pygmh.audit.review import DECISIONS, Decision, decisions_in_force, read_decisions
 from pygmh.runs.extras import read_item_info
 from pygmh.verify.followup.rows import (
     NO_ANSWER,
@@ -75,11 +76,26 @@ def check_copies(
     if previous is not None and earlier and all(earlier):
         problems = copy_problems(previous, filter(None, earlier), record.version)
         verdict.check("the previous run's classes and deltas", problems)
+        if previous.decisions or any(
+            file.name == DECISIONS for file in record.inputs if file.role == "previous"
+        ):
+            files = {file.name: found[file] for file in record.inputs if file.role == "previous"}
+            verdict.check("the previous decisions", _decision_problems(previous.decisions, files))
     for file, path in found.items():
         if facts is not None and file.role == "item_info":
             verdict.check(
                 f"the facts from {path.name}", _fact_problems(facts, path, record.analyses[0])
             )
+
+
+def _decision_problems(stored: list[Decision], files: Mapping[str, Path]) -> Iterator[str]:
+    """They are those of the review, and the older ones that it did not replace."""
+    new, older = read_decisions(files[DECISIONS]) if DECISIONS in files else [], None
+    if path := files.get(FOLLOWUP):
+        older = read_followup(path.parent, path.name).previous
+    expected = decisions_in_force(new, older.decisions if older else [])
+    for item in sorted({each.item for each in set(stored) ^ set(expected)}):
+        yield f"the previous run's files have another decision on item {item}"
 
 
 def _fact_problems(stored: StoredFacts, path: Path, first: RecordedAnalysis) -> Iterator[str]:

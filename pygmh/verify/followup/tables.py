@@ -12,6 +12,7 @@ from pygmh.audit import manifest
 from pygmh.audit.followup import EarlierResult, StoredCounts, StoredFollowup
 from pygmh.audit.manifest import FOLLOWUP
 from pygmh.audit.record import Skipped
+from pygmh.audit.review import PREVIOUS_DECISION, previous_decision
 from pygmh.verify.followup.rows import (
     OnForm,
     bundle_rows,
@@ -181,6 +182,8 @@ class Followup:
         added = {}
         if self.stored.previous is not None:
             added = previous_columns(row, self._earlier.get(row["item"], []), self._version)
+            if decisions := self.stored.previous.decisions:
+                added[PREVIOUS_DECISION] = previous_decision(row, decisions)
         if "form" in row:
             return added | self._facts_of(row["form"], row["item"])
         on_forms = self._facts.get(row["item"], {}).values()
