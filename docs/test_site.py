@@ -21,7 +21,7 @@ DOCS = Path(__file__).parent
 # What is wider than its box, or reaches past the column of text.
 CUT_OFF = """
 const edge = document.querySelector("article").getBoundingClientRect().right + 1;
-return [...document.querySelectorAll("article :is(table, pre, math, .math, .sig)")]
+return [...document.querySelectorAll(`article :is(${arguments[0]})`)]
   .filter(e => e.getBoundingClientRect().right > edge || e.scrollWidth > e.clientWidth + 4)
   .map(e => e.textContent.trim().slice(0, 60));
 """
@@ -37,7 +37,7 @@ def site(tmp_path_factory):
 def test_every_link_and_resource_is_a_file_of_the_site(site):
     pages = {
         page: BeautifulSoup(page.read_text(encoding="utf-8"), "html.parser")
-        for page in [*site.glob("*.html"), *site.glob("api/*.html")]
+        for page in [*site.glob("*.html"), *site.glob("api/*.html"), *site.glob("course/*.html")]
     }
     anchors = {page: {tag["id"] for tag in soup.select("[id]")} for page, soup in pages.items()}
     for page, soup in pages.items():
@@ -52,7 +52,7 @@ def test_every_link_and_resource_is_a_file_of_the_site(site):
 
 
 def test_every_public_name_has_its_page(site):
-    modules = ["r", "simulation"]
+    modules = ["datasets", "r", "simulation"]
     names = [name for name in pygmh.__all__ if name not in modules]
     names += [f"{module}.{name}" for module in modules for name in getattr(pygmh, module).__all__]
     assert [name for name in names if not (site / "api" / f"pygmh.{name}.html").exists()] == []
@@ -62,10 +62,31 @@ def test_every_public_name_has_its_page(site):
 def test_no_table_formula_or_example_is_cut_off(site, browser, width):
     browser.set_window_size(width, 900)
     cut = {}
-    for page in sorted(DOCS.glob("*.md")):
-        browser.get((site / page.with_suffix(".html").name).as_uri())
-        cut[page.name] = browser.execute_script(CUT_OFF)
+    for page in sorted(DOCS.glob("**/*.md")):
+        browser.get((site / page.relative_to(DOCS).with_suffix(".html")).as_uri())
+        cut[page.name] = browser.execute_script(CUT_OFF, "table, pre, math, .math, .sig")
     assert {page: found for page, found in cut.items() if found} == {}
+
+
+def test_no_formula_is_cut_off_on_a_phone(site, browser):
+    phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    try:
+        for page in [site / "methods.html", *site.glob("course/*.html")]:
+            browser.get(page.as_uri())
+            assert browser.execute_script(CUT_OFF, ".math, .math math") == []
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_each_notebook_has_its_pictures_its_solutions_and_a_download(site):
+    pages = sorted(site.glob("course/*.html"))
+    assert len(pages) == 5
+    for page in pages:
+        soup = BeautifulSoup(page.read_text(encoding="utf-8"), "html.parser")
+        assert soup.select(".cell_output img[alt]")
+        assert len(soup.select("#exercises details")) == 3
+        assert soup.select("a[href$='.ipynb']")
 
 
 def test_formulas_are_typeset(site, browser):

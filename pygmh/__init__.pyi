@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import r as r
 from . import simulation as simulation
 from ._base.errors import InputError as InputError

@@ -15,8 +15,10 @@ from pygmh.qualify.harness import Check, NotRunError, numeric
 from pygmh.qualify.qualification import requirements
 from pygmh.qualify.steps import PEER, RULE, STEPS, Step
 
+# `datasets` computes nothing, so it needs no requirement.
+MODULES = ("datasets", "r", "simulation")
 PUBLIC = {
-    **{name: getattr(pygmh, name) for name in pygmh.__all__ if name not in ("r", "simulation")},
+    **{name: getattr(pygmh, name) for name in pygmh.__all__ if name not in MODULES},
     **{f"r.{name}": getattr(pygmh.r, name) for name in pygmh.r.__all__},
     **{f"simulation.{name}": getattr(pygmh.simulation, name) for name in pygmh.simulation.__all__},
     **{f"pygmh {each.callback.__name__}": each.callback for each in app.registered_commands},
@@ -162,15 +164,19 @@ def test_a_step_fails_if_it(qualify, checks):
 
 def test_what_was_not_run_comes_first_with_its_cause_and_remedy(qualify):
     def absent():
-        raise NotRunError("There is no <abacus>.", "Buy one.")
+        raise NotRunError("There is no <abacus>.", "Run `buy <1>`.")
 
     found = qualify(sums=(RULE, absent), ones=(RULE, lambda: [numeric("", "", 1, 1)]))
     assert [row["status"] for row in found.traced] == ["not run", "passed"]
     assert "no evidence here for sums" in found.conclusion
-    assert str(found).startswith("Not run: sums. There is no <abacus>. Buy one.")
+    assert str(found).startswith("Not run: sums. There is no <abacus>. Run `buy <1>`.")
     page = BeautifulSoup(found.files()["validation.html"], "html.parser")
     assert page.h2.text == "What was not run"
-    assert [cell.text for cell in page.table("td")] == ["sums", "There is no <abacus>.", "Buy one."]
+    cells = [cell.text for cell in page.table("td")]
+    assert cells == ["sums", "There is no <abacus>.", "Run buy <1>."]
+    assert page.table.code.text == "buy <1>"
+    date = found.environment["time"][:10]
+    assert page.p.text.startswith(f"pygmh {pygmh.__version__}, validated on {date}")
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,8 @@ def require_r() -> None:
 
 
 def lacks_package(package: str) -> NotRunError:
-    return NotRunError(f"R has no package {package}.", f"In R, run install.packages('{package}').")
+    advice = f'In R, run `install.packages("{package}")`.'
+    return NotRunError(f"R has no package {package}.", advice)
 
 
 @cache
