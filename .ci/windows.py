@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 DIF = 'pygmh dif sitting.csv --items "Q*" --group group --reference North'
@@ -34,9 +35,9 @@ def run(command, status=0):
     return printed
 
 
-def run_python(program):
-    Path("program.py").write_text(program, "utf-8")
-    return run("python program.py")
+def run_python(name, program):
+    Path(name).write_text(program, "utf-8")
+    run(f"python {name}")
 
 
 def readme():
@@ -48,7 +49,7 @@ def readme():
     for command in ["pygmh demo --out demo-run", *commands]:
         run(command)
     for program in programs:
-        run_python(program)
+        run_python("readme.py", program)
 
 
 def single_quotes():
@@ -84,11 +85,12 @@ def closed_pipe():
 def data_frame():
     """On Windows, pandas ends lines with CRLF."""
     run_python(
+        "frame.py",
         "import pandas, pygmh\n"
         "data = pandas.read_csv('sitting.csv')\n"
         "result = pygmh.detect_dif(data.filter(like='Q'), data['group'], reference='North')\n"
         "pygmh.write_run(result, 'from-frame', data=data)\n"
-        "data.to_csv('saved.csv', index=False)\n"
+        "data.to_csv('saved.csv', index=False)\n",
     )
     run("pygmh verify from-frame --data saved.csv")
 
@@ -112,21 +114,25 @@ def validate():
     run("pygmh validate --out evidence")
 
 
+def passes(check):
+    start, outcome = time.monotonic(), "passed"
+    try:
+        check()
+    except (AssertionError, OSError, subprocess.TimeoutExpired) as error:
+        outcome = f"FAILED. {error}"
+    print(f"{check.__name__} ({time.monotonic() - start:.0f} s): {outcome}")
+    return outcome == "passed"
+
+
 def main(names):
     assert sys.platform == "win32"
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
-    checks = [readme, single_quotes, plan, streams, closed_pipe, data_frame, study, validate]
-    checks = [globals()[name] for name in names] or checks
-    failed = 0
-    for check in checks:
-        start, outcome = time.monotonic(), "passed"
-        try:
-            check()
-        except (AssertionError, OSError) as error:
-            failed, outcome = failed + 1, f"FAILED. {error}"
-        print(f"{check.__name__} ({time.monotonic() - start:.0f} s): {outcome}")
-    print(f"Windows: {len(checks) - failed} passed, {failed} failed")
-    return bool(failed)
+    checks = [validate, study, readme, plan, single_quotes, closed_pipe, data_frame, streams]
+    # Under Wine a program spends much of its time waiting, so several run at once.
+    with ThreadPoolExecutor(4) as threads:
+        passed = list(threads.map(passes, [globals()[name] for name in names] or checks))
+    print(f"Windows: {passed.count(True)} passed, {passed.count(False)} failed")
+    return not all(passed)
 
 
 if __name__ == "__main__":
