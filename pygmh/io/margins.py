@@ -71,7 +71,7 @@ class _CountedRow(NamedTuple):
 def find_margins(
     rows: Sequence[Line], labels: set[int], counts: int, fixed: set[int], excluded: set[int]
 ) -> dict[int, RowKind]:
-    """By line, the counted rows that would count others of their own table again, or may.
+    """By line, the rows that are margins of their own table (SUMMARY) or may be (UNCLEAR).
 
     `labels` are columns, and `fixed` ones have one value in each table. The `excluded` lines are
     in no table, but show what a row sums.
@@ -190,6 +190,8 @@ class _MarginSearch:
     def _is_proved(
         self, group: list[_CountedRow], others: list[_CountedRow], summed: set[int]
     ) -> bool:
+        """Whether the group equals the sum or mean of other rows, in too many cells for chance."""
+
         def other_marks(row: _CountedRow) -> tuple[tuple[int, str], ...]:
             return tuple(mark for mark in row.marks.items() if mark[0] not in summed)
 
@@ -216,6 +218,8 @@ class _MarginSearch:
         summed: set[int],
         names: set[str],
     ) -> "_Sums":
+        """Lay out the counts of a group and of the rows that it would cover, cell by cell."""
+
         def numbered(rows: list[_CountedRow], columns: Collection[int]) -> list[int]:
             seen: dict[tuple[str, ...], int] = {}
             return [seen.setdefault(tuple([x.cells[i] for i in columns]), len(seen)) for x in rows]
@@ -286,6 +290,7 @@ def _are_means(names: set[str]) -> bool:
 
 
 def _may_be_margin(compared: _Sums, names: set[str]) -> bool:
+    """Whether a level is near enough to a sum of others that the user must be asked."""
     own, parts, agrees = compared
     total, sums = own.sum(axis=0), parts.sum(axis=0)
     is_filled = total > 0

@@ -146,10 +146,11 @@ def row_kinds(
             proved = {line: kind for line, kind in kinds.items() if kind is RowKind.SUMMARY}
             kinds |= find_margins(among, labels, counts, fixed, excluded) | proved
     kinds |= ends
+    # A doubtful row that `where` excludes need not stop the run.
     for line in excluded - ({rows[0].number} if is_headless else set()):  # It may be a header.
         if kinds.get(line) is RowKind.UNCLEAR:
             kinds[line] = RowKind.SUSPECT
-    # A value that the user excludes by name must still be there.
+    # Rows that `where` excludes by name stay, since a value that does not occur is refused.
     for condition, cells in (x for x in tests if x[0].relation == "!="):
         for value in filter(None, map(spelling, condition.values)):
             lines = {line.number for line, cell in zip(rows, cells, strict=True) if cell == value}
@@ -159,7 +160,7 @@ def row_kinds(
 
 
 def _surely_fails(condition: Condition, cell: str) -> bool:
-    """A column is not yet known to hold numbers here, so 04 may or may not be 4."""
+    """Whether a cell fails a condition both as text and as a number: 04 may or may not be 4."""
     if condition.relation == "!=":
         return cell in map(spelling, condition.values)
     if not condition.is_comparison:

@@ -196,7 +196,7 @@ def read_columns(
     sheet: str | None = None,
     likely_encoding: str | None = None,
 ) -> pd.DataFrame:
-    """The columns of a table about something else than people, of which no row is set aside.
+    """The columns of a table that is not about people, of which no row is set aside.
 
     The `required` and the `likely` names tell the header from any titles above it. Text that
     is not Unicode is in the `likely_encoding`, which is that of the run's data.
@@ -214,7 +214,8 @@ def read_columns(
 
 
 def read_cells(path: Path, likely_encoding: str | None) -> dict[str, list[list[list[str]]]]:
-    """Each sheet of a small file that may lack a header, as grids: in text, one a delimiter."""
+    """The cells of a small file that may lack a header, by sheet. Text gives a grid for each
+    delimiter, and the caller takes the one that makes sense."""
     require_file(path)
     request = Request(
         str(path), Reading(), [], lambda names: names, likely_encoding=likely_encoding
@@ -227,11 +228,7 @@ def read_cells(path: Path, likely_encoding: str | None) -> dict[str, list[list[l
         }
     elif kind in WORKBOOK_SUFFIXES:
         with _refusing_damage(kind, request):
-            sheets = {
-                name: [list(rows)]
-                for name, rows in read_sheets(path, request)[0].items()
-                if not all(map(is_empty, rows))
-            }
+            sheets = {name: [list(rows)] for name, rows in read_sheets(path, request)[0].items()}
     else:
         table = read_columns(path, [], request.more, likely_encoding=likely_encoding)
         rows = table.astype(object).where(table.notna(), "").to_numpy().tolist()
@@ -248,7 +245,7 @@ def _read(path: Path, request: Request, readers: Readers) -> Data:
         is_fixed = request.reading.fields is not None
         return readers.fixed_width(path, request) if is_fixed else read_delimited(path, request)
     with _refusing_damage(kind, request):
-        data = _read_binary(path, kind, request, readers)
+        data = _read_by_kind(path, kind, request, readers)
     if not len(data.columns):
         raise no_data_error(request.file)
     return data
@@ -267,7 +264,7 @@ def _refusing_damage(kind: str, request: Request) -> Iterator[None]:
         ) from error
 
 
-def _read_binary(path: Path, kind: str, request: Request, readers: Readers) -> Data:
+def _read_by_kind(path: Path, kind: str, request: Request, readers: Readers) -> Data:
     if kind in _DECOMPRESSORS:
         inner = path.with_suffix("") if path.suffix.lower() == kind else Path()
         with _DECOMPRESSORS[kind](path) as stream:

@@ -47,7 +47,7 @@ def as_numbers_if_possible(
         return column
     labels = [x for x in distinct_values(column)[1] if spelling(x)]
     texts = [label.strip() for label in labels if isinstance(label, str)]
-    # The file's own decimal mark is in doubt too, among counts that are otherwise whole.
+    # Among whole counts, 1.200 is ambiguous even where the file's decimal mark is a point.
     marks = ".," if are_counts and any(map(str.isdigit, texts)) else ".,".replace(decimal, "")
     for marked in ([each for each in texts if mark in each] for mark in marks):
         if marked and all(map(_GROUPED_THOUSANDS.fullmatch, marked)):
@@ -63,7 +63,7 @@ def as_numbers_if_possible(
 
 
 def ungrouped(label: Any) -> Any:
-    """Thousands that spaces or apostrophes set apart, as in 1 200, can be nothing else."""
+    """A number without the spaces or apostrophes between its thousands, as in 1 200."""
     is_spaced = isinstance(label, str) and _SPACED_THOUSANDS.fullmatch(label.strip())
     return re.sub(r"[\s'’]", "", label) if is_spaced else label
 
@@ -162,7 +162,7 @@ def _without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Drop the categories that only excluded rows had, so that scoring does not refuse them."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return column
-    # pandas would sort the codes to find them.
+    # `remove_unused_categories` sorts the codes, which adds 1 s to a million people by 60 items.
     is_used = np.zeros(len(column.cat.categories) + 1, bool)
     is_used[column.cat.codes] = True
     unused = column.cat.categories[~is_used[:-1]]
@@ -198,7 +198,7 @@ def refuse_repeated_people(ids: "pd.Series[Any]", *, has_rows: bool = True) -> N
             values = compute.replace_substring_regex(values, r"^(-?\d+)(\.0+|,00?)$", r"\1")
         is_blank = compute.is_in(values, pa.array(["", *MISSING_LABELS], values.type))
         values = compute.if_else(is_blank, None, values)
-    # Sorting takes half the memory of a hash table.
+    # A hash table of a million ids would add 70 MiB to the peak of `benchmarks/reading.py`.
     in_order = values.take(compute.sort_indices(values))
     if not compute.any(compute.equal(in_order[1:], in_order[:-1])).as_py():
         return
