@@ -74,6 +74,29 @@ def streams():
     run("pygmh verify piped --data sitting.csv")
 
 
+def file_names():
+    """Each library opens files in its own way. An unzipped one cannot be deleted while open."""
+    run_python(
+        "names.py",
+        "import pandas, pygmh, pyreadstat, zipfile\n"
+        "data = pandas.read_csv('sitting.csv')\n"
+        "data.to_parquet('東é.parquet')\n"
+        "data.to_excel('東é.xlsx', index=False)\n"
+        "pyreadstat.write_sav(data, '東é.sav')\n"
+        "with zipfile.ZipFile('東é.zip', 'w') as archive:\n"
+        "    for kind in ('parquet', 'xlsx', 'sav'):\n"
+        "        archive.write(f'東é.{kind}')\n",
+    )
+    kinds = ("parquet", "xlsx", "sav")
+    forms = [f"{{name = '{x}', file = '東é.{x}', items = 'Q*'}}" for x in kinds]
+    forms += [
+        f"{{name = 'z{x}', file = '東é.zip', member = '東é.{x}', items = 'Q*'}}" for x in kinds
+    ]
+    top = f"version = 2\nforms = [{', '.join(forms)}]\n"
+    Path("names.toml").write_text(top + PLAN.splitlines()[-1], "utf-8")
+    run("pygmh run names.toml --out named")
+
+
 def closed_pipe():
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(DIF, **pipes) as process:
@@ -127,7 +150,17 @@ def passes(check):
 def main(names):
     assert sys.platform == "win32"
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
-    checks = [validate, study, readme, plan, single_quotes, closed_pipe, data_frame, streams]
+    checks = [
+        validate,
+        study,
+        readme,
+        plan,
+        single_quotes,
+        closed_pipe,
+        data_frame,
+        streams,
+        file_names,
+    ]
     # Under Wine a program spends much of its time waiting, so several run at once.
     with ThreadPoolExecutor(4) as threads:
         passed = list(threads.map(passes, [globals()[name] for name in names] or checks))
