@@ -316,7 +316,8 @@ def headline(comparisons: Sequence[Verdicts]) -> list[str]:
     by_class = distinct(lambda each: (row for row in each.to_review if not _has_pattern(row)))
     if listed:
         patterns = len(listed - by_class)
-        why = f", {patterns:,} for DIF that cancels out on average" if patterns else ""
+        some = f" {patterns:,} of them" if by_class else ""
+        why = f",{some} for DIF that cancels out on average" if patterns else ""
         sentences.append(f"{len(listed):,} {of_all} {_is(len(listed))} flagged for review{why}.")
     elif unlisted:
         sentences.append(f"No item is in class C, out of {len(classed):,}.")

@@ -1,5 +1,6 @@
 """Checks of purification, matching, layouts, and the direction of each flag."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from shutil import copy
@@ -35,6 +36,7 @@ from pygmh.qualify.survey import generated_sample
 from pygmh.runs.execute import run_plan
 from pygmh.runs.folder import write_run
 from pygmh.survey.design import SamplingDesign
+from pygmh.verify.verification import verify_run
 
 _Scenario = tuple[str, pd.DataFrame, dict[str, Any]]
 
@@ -296,6 +298,32 @@ def sentence_checks() -> Checks:
         about_q4 = found(r"Q4: \w+ DIF(.*?% of \w+.*?% of \w+)", page)
         south, north = (found(rf"(\d+)% of {group}", about_q4) for group in _HARDER_FOR)
         yield holds(case, "the report: fewer of South got Q4 right", int(south) < int(north))
+    yield from _crossing_checks()
+    yield from _forged_page_checks(Path("North"))
+
+
+def _crossing_checks() -> Checks:
+    """An item that is flat for South is easier for its low scorers, and harder for its high."""
+    rng, group = np.random.default_rng(0), np.repeat(["North", "South"], 1500)
+    slopes = np.where((group == "South")[:, np.newaxis] & (np.arange(20) == 0), 0.3, 1.6)
+    latent = slopes * rng.normal(size=(3000, 1)) + rng.logistic(size=(3000, 20))
+    result = detect_dif(pd.DataFrame(latent > 0, dtype=int), group, reference="North")
+    write_run(result, "crossing")
+    page = Path("crossing", "report.html").read_text(encoding="utf-8")
+    case, words = "an item that is flat for South", "easier for South among low scorers, and harder"
+    for name, shown in {"the summary": result.summary(), "the report": page}.items():
+        yield says(case, f"{name}: its direction", words, shown)
+        yield says(case, f"{name}: it is not negligible", "1 with a pattern, 19 negligible", shown)
+
+
+def _forged_page_checks(folder: Path) -> Checks:
+    page, record = folder / "report.html", folder / "record.json"
+    honest, forged = page.read_bytes(), b"No item is flagged."
+    page.write_bytes(forged)
+    old, new = (hashlib.sha256(content).hexdigest().encode() for content in (honest, forged))
+    record.write_bytes(record.read_bytes().replace(old, new))
+    case, problems = "a false page with a fresh hash", " ".join(verify_run(folder).problems)
+    yield says(case, "verify", "report.html is not the page that the results give", problems)
 
 
 def doubt_checks() -> Checks:

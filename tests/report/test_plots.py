@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.figure import Figure
+from statsmodels.stats.proportion import proportion_confint
 
 import pygmh
 from pygmh.dif.result import matched_counts
@@ -57,6 +58,35 @@ def test_a_level_with_few_people_is_plotted_with_its_neighbour():
     assert focal.get_xdata() == pytest.approx([0, 1.1])
     assert focal.get_ydata() == pytest.approx([0.1, 0.4])
     assert reference.get_ydata() == pytest.approx([0.2, 0.9 * 0.5 + 0.1 * 1])
+
+
+def test_a_points_interval_is_wilsons():
+    rights = [(3, 0), (20, 14), (40, 33)]
+    result = by_level([[[1] * k + [0] * (40 - k) for k in level] for level in rights])
+    strokes = pygmh.plot_item(result, "item").axes[0].collections
+    for drawn, counts in zip(strokes, np.transpose(rights), strict=True):
+        expected = np.transpose(proportion_confint(counts, 40, method="wilson"))
+        assert np.array(drawn.get_segments())[:, :, 1] == pytest.approx(expected)
+
+
+def test_the_interval_of_a_mean_score_nears_the_normal_one():
+    scores = [1] * 300 + [2] * 1500 + [4] * 200
+    drawn = pygmh.plot_item(by_level([(scores, scores)]), "item").axes[0].collections[1]
+    margin = 1.96 * np.std(scores) / np.sqrt(len(scores))
+    assert drawn.get_segments()[0][:, 1] - np.mean(scores) == pytest.approx(
+        [-margin, margin], rel=0.02
+    )
+
+
+def test_the_effects_are_on_the_scale_that_the_rule_cuts(demo):
+    rule = {"measure": "smd", "b": 0.05, "c": 0.1}
+    result = pygmh.detect_dif(
+        demo.loc[:, "Q1":"Q16"], demo["group"], reference="North", class_rule=rule
+    )
+    (axes,) = pygmh.plot_effects(result).axes
+    assert axes.get_xlabel() == "SMD (items with two scores)"
+    drawn = [x for line in axes.lines[1:] for x in line.get_xdata()]
+    assert sorted(drawn) == sorted(result.table["smd"])
 
 
 def test_weights_move_the_points_but_people_decide_the_pools():

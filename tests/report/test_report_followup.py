@@ -7,7 +7,7 @@ import pytest
 import pygmh
 from pygmh._base.bundled import DEMO
 from pygmh.report.dif.terminal import run_summary
-from tests.support.pages import read_page, words
+from tests.support.pages import read_page, table_named, words
 
 pytestmark = pytest.mark.slow
 
@@ -50,13 +50,6 @@ def finished(answers, tmp_path_factory):
     return pygmh.run_plan(folder / "plan.toml", folder / "run"), read_page(folder / "run")
 
 
-def table_named(within, name):
-    table = within.find("table", attrs={"aria-label": name})
-    rows = [[words(cell) for cell in row.select("td")] for row in table.tbody.select("tr")]
-    frame = pd.DataFrame(rows, columns=[words(cell) for cell in table.select("th")])
-    return frame.set_index(frame.columns[0])
-
-
 def test_the_headline_and_the_table_are_of_the_pooled_results(finished):
     run, page = finished
     assert words(page.select_one(".lead")).startswith("3 of 16 items are flagged")
@@ -90,6 +83,10 @@ def test_a_flagged_item_shows_who_chose_each_option(finished):
     shares = options[["South", "North"]].map(lambda share: int(share.rstrip("%")))
     assert shares["South"].idxmax() == "C"
     assert shares["South"]["A (key)"] < shares["North"]["A (key)"]
+    said = words(page.find(id="pooled-1-3"))
+    assert "The groups err differently" in said
+    assert "South is drawn more to C, and North to B." in said
+    assert "no clear sign that the groups err differently" in words(page.find(id="pooled-1-8"))
     assert "shows the answer key" in words(page.select_one(".warning"))
 
 

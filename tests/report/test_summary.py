@@ -90,7 +90,8 @@ def test_a_flag_holds_both_ways_only_in_the_same_direction(purified, unpurified,
             "1 of 3 items is flagged for review. Chance alone would give up to about 1 flag of "
             "class B or C, and there are 2.",
         ),
-        ("* A A", "A A A", "1 of 3 items is flagged for review, 1 for DIF that cancels out"),
+        ("* A A", "A A A", "1 of 3 items is flagged for review, for DIF that cancels out"),
+        ("* A A", "A B+ A", "2 of 3 items are flagged for review, 1 of them for DIF that cancels"),
     ],
 )
 def test_the_headline_counts_distinct_items(first, second, expected):

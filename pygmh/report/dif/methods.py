@@ -77,15 +77,11 @@ DESCRIBED = frozenset(
 
 _BLANKS = {
     "prorate": (
-        "A blank was never scored, and a person counted in an item's table only if they answered "
-        "it. People were matched within booklets. Those who answered at least 80% of a booklet "
-        "were matched on a score prorated from their answers, and any others only with people "
-        "who answered the same items."
+        "People were matched within booklets, which are the common sets of answered items. Those "
+        "who answered at least 80% of a booklet were matched on a score prorated from their "
+        "answers, and any others only with people who answered the same items."
     ),
-    "separate": (
-        "A blank was never scored. People were matched only with others who answered the same "
-        "items."
-    ),
+    "separate": "People were matched only with others who answered the same items.",
     "zero": "A blank counted as omitted, and got the item's lowest score.",
     "timed": (
         "Blanks after a person's last answer counted as not reached: they got the lowest score in "
@@ -148,9 +144,12 @@ def methods_of(run: StoredRun) -> Methods:
         any(row["categories"] == 2 or row["dif_class"].rstrip("+-") in [*"ABC"] for row in rows),
         any(row["categories"] > 2 for row in rows),
     )
+    blanks_mattered = any(
+        x.details.has_blank_patterns or x.details.prorated for x in run.comparisons
+    )
     paragraphs = {
         "Data": list(_describe_data(run)),
-        "Scores": _merge(cases, _describe_scores),
+        "Scores": _merge(cases, lambda case: _describe_scores(case, blanks_mattered)),
         "Matching": _merge(cases, _describe_matching),
         "Purification": _merge(cases, _describe_purification),
         "Statistics": _merge(cases, lambda case: _describe_statistics(case, kinds)),
@@ -167,25 +166,29 @@ def methods_of(run: StoredRun) -> Methods:
 
 
 def _merge(cases: Sequence[_Case], describe: Callable[[_Case], Iterable[str]]) -> list[str]:
-    """Each sentence once. One that holds for only some of the cases says for which."""
-    holders: dict[str, list[_Case]] = defaultdict(list)
-    for case in cases:
+    """Each sentence once: first those that hold throughout, and then the others by where."""
+    holders: dict[str, dict[int, None]] = defaultdict(dict)
+    for position, case in enumerate(cases):
         for sentence in describe(case):
-            holders[sentence].append(case)
-    return [
-        sentence if len(some) == len(cases) else f"{sentence[:-1]} ({_name_cases(some, cases)})."
-        for sentence, some in holders.items()
+            holders[sentence][position] = None
+    by_holders: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for sentence, positions in holders.items():
+        by_holders[tuple(positions)].append(sentence)
+    shared = by_holders.pop(tuple(range(len(cases))), [])
+    return shared + [
+        f"{_name_cases([cases[x] for x in positions], cases)}: {' '.join(found)}"
+        for positions, found in by_holders.items()
     ]
 
 
 def _name_cases(some: Sequence[_Case], cases: Sequence[_Case]) -> str:
     labels, groups = (list(dict.fromkeys(x)) for x in zip(*(x[:2] for x in some), strict=True))
     if sum(case.group in groups for case in cases) == len(some):
-        return f"in the comparisons by {_names(groups)}"
+        return f"In the comparisons by {_names(groups)}"
     if sum(case.label in labels for case in cases) == len(some):
-        return f"for {_names(labels)}"
+        return f"For {_names(labels)}"
     places = (f"{case.label} by {case.group}".strip() for case in some)
-    return f"for {_names(list(dict.fromkeys(places)))}"
+    return f"For {_names(list(dict.fromkeys(places)))}"
 
 
 def _names(names: Sequence[object]) -> str:
@@ -222,7 +225,7 @@ def _describe_data(run: StoredRun) -> Iterator[str]:
     )
 
 
-def _describe_scores(case: _Case) -> Iterator[str]:
+def _describe_scores(case: _Case, blanks_mattered: bool) -> Iterator[str]:
     settings, analysis = case.settings, case.stored.analysis
     if analysis.has_scoring:
         yield "Responses were scored by a table of scoring rules."
@@ -251,10 +254,11 @@ def _describe_scores(case: _Case) -> Iterator[str]:
         "stayed out of the item's own table": settings.not_reached,
     }
     yield from (f"{words}: {_names(values)}." for words, values in lists.items() if values)
-    if case.stored.shared.match and settings.missing in ("prorate", "separate"):
-        yield "A person counted in an item's table only if they answered it."
-    else:
-        yield _BLANKS[settings.missing]
+    if settings.missing in ("prorate", "separate"):
+        yield "A blank was never scored: a person was in an item's table only if they answered it."
+        if case.stored.shared.match or not blanks_mattered:
+            return
+    yield _BLANKS[settings.missing]
 
 
 def _describe_matching(case: _Case) -> Iterator[str]:
@@ -263,14 +267,14 @@ def _describe_matching(case: _Case) -> Iterator[str]:
     if match:
         yield f"People were matched on an external score, {match}."
         if settings.match_levels:
-            yield f"It was cut into {settings.match_levels} levels of equal count."
+            yield f"The external score was cut into {settings.match_levels} levels of equal count."
         else:
             yield (
                 "Whole numbers with at most 150 values were levels as they stood, and any other "
                 "score of N people was cut into √N levels of equal count, and at least 10."
             )
         if codes := [code for code in settings.match_codes if code != "none"]:
-            yield f"People with these values of it were left out: {_names(codes)}."
+            yield f"People with these values of the external score were left out: {_names(codes)}."
     elif settings.anchor:
         own = "alone" if is_operational else "plus the studied item, if it was not among them"
         yield f"People were matched on the sum of fixed anchor items {own}."
@@ -338,8 +342,8 @@ def _describe_statistics(case: _Case, kinds: _Kinds) -> Iterator[str]:
         )
         if not is_weighted:
             yield (
-                "Its standard error came from the variance of that logarithm (Robins, Breslow & "
-                "Greenland, 1986)."
+                "Delta's standard error came from the variance of the log odds ratio (Robins, "
+                "Breslow & Greenland, 1986)."
             )
     if kinds.more_scores:
         yield (

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -143,11 +144,15 @@ class Section:
         if row["pattern"] == "crossing" and self.settings.wording == "test":
             words = f"the item is {words}"
         names, shares = profile.merged_shares()
-        if not _has_shape(row) or len(names) < 3:
+        if not _has_shape(row) or len(names) < 3 or (shares[0] == shares[1]).all():
             return words
         _, focal = sentences.group_names(row)
         excess = shares[1] - shares[0]
-        more, less = names[excess.argmax()], names[excess.argmin()]
+        # On each side, the scores whose difference is at least half of that side's largest.
+        more, less = (
+            text.listing(list(compress(names, side >= side.max() / 2)), "or")
+            for side in (excess, -excess)
+        )
         joint = "; also," if row["pattern"] == "crossing" else ":"
         return f"{words}{joint} {focal} scored {more} more often, and {less} less often"
 
