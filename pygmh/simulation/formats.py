@@ -72,6 +72,8 @@ class Layout(Schema):
     tables: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     captions: dict[str, str] = Field(default_factory=dict)
+    summary: str = ""
+    """The author's own conclusion, which comes before the one that is computed."""
     remark: str = ""
     plot: str | None = None
     """The condition that the plot and the conclusion go by. The default moves the rates most."""

@@ -200,7 +200,7 @@ def _find_events(event: str, statistic: str, analyses: list[_Analysis]) -> Flags
     if event in ("crossing", "shape"):
         return np.asarray(first.pattern == event)
     if event == "review":
-        return np.isin(first.severity, _SEVERITIES["flag"]) | (first.pattern != "")
+        return np.asarray(np.isin(first.severity, _SEVERITIES["flag"]) | (first.pattern != ""))
     if event == "delta_moves":
         return first.delta_differs_from(last)
     if event == "flag_moves":

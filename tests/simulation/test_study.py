@@ -293,7 +293,13 @@ def test_the_papers_layout_and_the_report(cli):
         assert words in printed
     assert max(map(len, printed.splitlines())) <= 100
     page = Path("study/report.html").read_text(encoding="utf-8")
-    order = ["With group size 1000, the", "do not follow", ">Group size<", "nominal level, 0.05, "]
+    order = [
+        "as the paper says",
+        "With group size 1000, the",
+        "do not follow",
+        ">Group size<",
+        "nominal level, 0.05, ",
+    ]
     places = [page.rindex(words) for words in [*order, "Printed rate<", "Table 1"]]
     assert places == sorted(places)
 

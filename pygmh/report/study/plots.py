@@ -13,7 +13,7 @@ from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from pygmh._base.text import printable
 from pygmh.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, label_axes, new_plot
-from pygmh.report.study.page import (
+from pygmh.report.study.findings import (
     CHANCE_NAMES,
     averages,
     capitalized,
@@ -104,7 +104,8 @@ def _against_a_condition(axes: Axes, rows: pd.DataFrame, series: str, design: De
         places = levels.get_indexer(means.index) + 0.12 * (number - (count - 1) / 2)
         axes.errorbar(places, means["rate"], 2 * means["se"], ls="", **style)
         printed = points.groupby(factor)["published"].mean().reindex(means.index)
-        axes.plot(places, printed, ls="", **style | {"label": None, "ms": 8, "mfc": "none"})
+        style.update(label=None, markerfacecolor="none", ms=8)
+        axes.plot(places, printed, ls="", **style)
     if rows["is_null"].any():
         axes.axhline(design.alpha, color=GREY, linewidth=0.8, linestyle="--")
     axes.set_xticks(range(len(levels)), [printable(level_name(factor, each)) for each in levels])

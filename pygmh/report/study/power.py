@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import text
-from pygmh.report.study.page import CHANCE_NAMES, level_name
+from pygmh.report.study.findings import CHANCE_NAMES, level_name
 from pygmh.simulation.formats import MIN_GROUP_SIZE
 from pygmh.simulation.power import LARGEST_FOCAL, PowerResult
 
