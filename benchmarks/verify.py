@@ -1,4 +1,4 @@
-"""How `verify` grows with the groups, and what `--data` costs: python benchmarks/verify.py (Linux)."""
+"""How `verify` grows with the groups, and what `--data` costs (Linux)."""
 
 import sys
 import tempfile
@@ -35,9 +35,8 @@ def main():
         few, many = (measure("-m", "pygmh", "verify", folder / f"{x}").seconds for x in (8, 80))
         print(f"80 groups: {many:.1f} s, or {many / few:.1f} times as long as 8 groups")
         again = measure("-m", "pygmh", "verify", folder / "large", "--data", data).seconds
-        print(
-            f"--data on 1,000,000 × 60: {again:.1f} s, or {again / runs['large'].seconds:.1f} times the run"
-        )
+        ratio = again / runs["large"].seconds
+        print(f"--data on 1,000,000 × 60: {again:.1f} s, or {ratio:.1f} times the run")
 
 
 if __name__ == "__main__":
