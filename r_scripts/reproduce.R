@@ -6,8 +6,8 @@
 # results.csv and omnibus.csv, and exits with 1 if they differ. This file is the same for every
 # run: names and labels are only ever read as data. Of the purification rules it replays the median.
 #
-# A table is an array [group, score, stratum], with each stratum's block as an attribute. Group 1 is
-# the reference group.
+# A table is an array [group, score, stratum], with the attributes block and matching_score for its
+# strata. Group 1 is the reference group.
 
 # Q = G' W^- G, its df and p. `score_rows` gives C_h from a stratum's column totals.
 generalized <- function(counts, score_rows) {
@@ -151,6 +151,13 @@ measured <- function(row, rules) {
   rule
 }
 
+# On delta for two scores, or on the effect size for more, whatever the rule cuts.
+size_of_class_c <- function(row, rules) {
+  rule <- measured(replace(row, c("delta", "effect_size", "smd"), 0), rules)
+  usual <- if (row$by_delta) c(delta = rules$delta_c) else c(effect_size = rules$effect_c)
+  if (rule$measure == names(usual)) rule[["c"]] else unname(usual)
+}
+
 dif_class <- function(row, rules) {
   if (!has_class(row, rules)) {
     return("")
@@ -228,8 +235,8 @@ shape <- function(counts, totals, row, rules) {
 
 pattern <- function(counts, totals, row, rules) {
   apart <- switch(row$dif_class,
-    A = abs(row$delta_high - row$delta_low) >= rules$delta_c,
-    AA = abs(row$effect_high - row$effect_low) > rules$effect_c,
+    A = abs(row$delta_high - row$delta_low) >= size_of_class_c(row, rules),
+    AA = abs(row$effect_high - row$effect_low) > size_of_class_c(row, rules),
     FALSE
   )
   has_shape <- row$dif_class == "AA" && row$p_shape < 0.01 && row$share_gap >= 0.1
@@ -240,7 +247,7 @@ small_samples <- function(tables, totals, rows, rules) {
   chance_flag <- vapply(seq_len(nrow(rows)), function(i) {
     rule <- measured(rows[i, ], rules)
     z <- if (rule$test == "none") 0 else round(qnorm(1 - rules$alpha / 2), 3)
-    if (nzchar(rows$dif_class[i])) 2 * pnorm(-max(z, rule[["b"]] / rule$error)) else NA_real_
+    if (nzchar(rows$dif_class[i])) 2 * pnorm(-max(z, rule[["b"]] / rule$error, na.rm = TRUE)) else NA_real_
   }, 0)
   found <- data.frame(delta_bayes = NA, chance_large = NA, chance_flag)
   used <- which(rows$categories == 2 & nzchar(rows$dif_class) & rows$delta_se > 0)
@@ -248,12 +255,13 @@ small_samples <- function(tables, totals, rows, rules) {
     return(found)
   }
   delta <- rows$delta[used]
+  c_begins <- size_of_class_c(rows[used[1], ], rules)
   by_tau <- sapply(seq(0, 5, length.out = 201), function(tau) {
     w <- 1 / (tau^2 + rows$delta_se[used]^2)
     m <- weighted.mean(delta, w)
     mean <- m + tau^2 * w * (delta - m)
     sd <- sqrt(tau^2 * w * rows$delta_se[used]^2 + (1 - tau^2 * w)^2 / sum(w))
-    large <- pnorm(-rules$delta_c, mean, sd) + pnorm(-rules$delta_c, -mean, sd)
+    large <- pnorm(-c_begins, mean, sd) + pnorm(-c_begins, -mean, sd)
     c(sum(dnorm(delta, m, sqrt(1 / w), log = TRUE)) - log(sum(w)) / 2, mean, large)
   })
   weight <- exp(by_tau[1, ] - max(by_tau[1, ]))
@@ -354,7 +362,8 @@ purified_results <- function(of_pass, rules) {
   rows$mean_reference[item_numbers(rules$no_mean_reference)] <- NA
   rows$mean_focal[item_numbers(rules$no_mean_focal)] <- NA
   lacks_a_mean <- seq_len(nrow(rows)) %in% c(item_numbers(rules$no_mean_reference), item_numbers(rules$no_mean_focal))
-  rows$effect_size[lacks_a_mean & rows$categories == 2] <- NA
+  gives_sd <- c("effect_size", "effect_low", "effect_high", if (grepl("measure=effect_size", rules[["class_rule"]])) "chance_flag")
+  rows[lacks_a_mean & rows$categories == 2, intersect(gives_sd, names(rows))] <- NA
   rows[!names(rows) %in% working_columns]
 }
 
@@ -378,8 +387,8 @@ read_tables <- function(folder) {
       cells <- of_item[grep("^n[0-9]+$", names(rows))]
       counts <- aperm(array(as.matrix(cells) + 0, c(groups, nrow(cells) / groups, ncol(cells))), c(1, 3, 2))
       filled <- colSums(counts, dims = 2) > 0
-      block <- of_item$block[of_item$group == 0][filled]
-      if (pass == 0) matrix(counts, groups) else structure(counts[, , filled, drop = FALSE], block = block)
+      strata <- of_item[of_item$group == 0, ][filled, ]
+      if (pass == 0) matrix(counts, groups) else structure(counts[, , filled, drop = FALSE], block = strata$block, matching_score = strata$matching_score)
     })
   }
 }

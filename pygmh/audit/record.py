@@ -167,6 +167,8 @@ class RecordedComparison(Schema):
     """For each group, the numbers of the items whose mean is withheld for privacy."""
     group_sizes: tuple[int, int] | None = None
     """The people of each group who have a score. Version 3 has it."""
+    focal_weight: float | None = None
+    """That of the focal group's people. Without a sampling design, each weighs 1."""
 
 
 class RecordedAnalysis(Schema):

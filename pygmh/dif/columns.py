@@ -52,7 +52,13 @@ COLUMNS = by_name(
         decimals=3,
     ),
     Column("smd_se", "number", "its standard error", decimals=3),
-    Column("effect_size", "number", "`smd` in standard deviations of the item", decimals=3),
+    Column(
+        "effect_size",
+        "number",
+        "`smd` in standard deviations of the item",
+        decimals=3,
+        is_over_sd=True,
+    ),
     Column("dif_class", "label", "the class, or empty if the item has none"),
     Column("anchor", "flag", "whether the item is in the final matching score"),
     Column("note", "words", "why a class or a number is missing"),
@@ -86,17 +92,27 @@ OMNIBUS_COLUMNS = by_name(
 _MEAN_WITHHELD = "a mean is withheld for privacy"
 
 
-def without_means(table: pd.DataFrame, reference: Flags, focal: Flags) -> pd.DataFrame:
+def without_means(
+    table: pd.DataFrame, reference: Flags, focal: Flags, measure: str
+) -> pd.DataFrame:
     """Results without these rows' means, and without what would give the means back.
 
     The SMD over the effect size is the SD, which for two scores gives both groups' sum.
     """
+    is_withheld = reference | focal
+    gives_sd = is_withheld & (table["categories"] == 2)
     return table.assign(
         mean_reference=table["mean_reference"].mask(reference),
         mean_focal=table["mean_focal"].mask(focal),
-        effect_size=table["effect_size"].mask((reference | focal) & (table["categories"] == 2)),
-        note=table["note"].mask((reference | focal) & (table["note"] == ""), _MEAN_WITHHELD),
+        note=table["note"].mask(is_withheld & (table["note"] == ""), _MEAN_WITHHELD),
+        **{name: table[name].mask(gives_sd) for name in in_standard_deviations(measure)},
     )
+
+
+def in_standard_deviations(measure: str) -> list[str]:
+    """The columns from which an item's SD would follow, under a class rule on this measure."""
+    declared = [name for name, column in COLUMNS.items() if column.is_over_sd]
+    return declared + ["chance_flag"] * (measure == "effect_size")
 
 
 def private(statistics: Columns, declared: Mapping[str, Column]) -> Columns:

@@ -76,6 +76,10 @@ class Comparison:
         reference, focal = self.score_counts.sum(axis=1).tolist()
         return reference, focal
 
+    @property
+    def focal_weight(self) -> float:
+        return float((self.weighted.score_weights if self.weighted else self.score_counts)[1].sum())
+
     def score_names(self, scores: Integers) -> Floats:
         return scores.astype(np.float64) if self.level_names is None else self.level_names[scores]
 

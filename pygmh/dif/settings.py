@@ -43,7 +43,10 @@ class ClassRule(Schema):
         pairs = [entry.partition("=") for entry in given.split(",")]
         if not all(value for _, _, value in pairs):
             raise ValueError("Write a rule as in measure=delta,b=1,c=1.5,test=none.")
-        return {name.strip(): value.strip() for name, _, value in pairs}
+        rule = {name.strip(): value.strip() for name, _, value in pairs}
+        if len(rule) < len(pairs):
+            raise ValueError("The rule gives a key twice. Keep one.")
+        return rule
 
     @model_validator(mode="after")
     def _has_its_thresholds(self) -> Self:
@@ -80,11 +83,11 @@ _IMPOSED_BY_PRESET: dict[str, dict[str, Any]] = {
         ),
     },
 }
-_AS_PEERS = {"purification": "none", "min_group_size": limits.PRIVATE_GROUP}
+_UNPURIFIED_AT_ANY_SIZE = {"purification": "none", "min_group_size": limits.PRIVATE_GROUP}
 _DEFAULTS_OF_PRESET: dict[str, dict[str, Any]] = {
     "naep": {"review": "C"},
-    "difr": _AS_PEERS,
-    "jmetrik": _AS_PEERS,
+    "difr": _UNPURIFIED_AT_ANY_SIZE,
+    "jmetrik": _UNPURIFIED_AT_ANY_SIZE,
 }
 _UNPURIFIED = {"purification": "none", "purify_on": "significance"}
 _RULES = {"class_rule": "delta_thresholds", "polytomous_class_rule": "effect_size_thresholds"}
@@ -204,14 +207,11 @@ class Settings(Scoring):
             low, high = getattr(self, name)
             if not 0 <= low <= high:
                 raise ValueError(f"{name} must be two rising numbers from 0 up, not {low}, {high}.")
-        for (name, short), rule in zip(_RULES.items(), self.class_rules, strict=True):
-            if rule.b > rule.c:
-                raise ValueError(
-                    f"In {name}, b must not be above c, but {rule.b} is above {rule.c}."
-                )
-            thresholds = getattr(self, short)
-            if thresholds not in (type(self).model_fields[short].default, (rule.b, rule.c)):
-                raise ValueError(f"{name} and {short} give different thresholds. Keep one.")
+        for name, rule in zip(_RULES, self.class_rules, strict=True):
+            b = rule.b if rule.b_for_focal is None else rule.b_for_focal
+            c = rule.c if rule.c_for_focal is None else rule.c_for_focal
+            if rule.b > rule.c or b > c:
+                raise ValueError(f"In {name}, b must not be above c, for either group.")
         if self.anchor == ():
             raise ValueError("anchor lists no item. Name the items that form the matching score.")
         return self
@@ -222,6 +222,15 @@ class Settings(Scoring):
         return (
             _completed(self.class_rule, self.delta_thresholds, is_polytomous=False),
             _completed(self.polytomous_class_rule, self.effect_size_thresholds, is_polytomous=True),
+        )
+
+    @property
+    def sizes_of_class_c(self) -> tuple[float, float]:
+        """In delta for two scores and in effect size for more, whatever measure a rule cuts."""
+        two, more = self.class_rules
+        return (
+            two.c if two.measure == "delta" else self.delta_thresholds[1],
+            more.c if more.measure == "effect_size" else self.effect_size_thresholds[1],
         )
 
     @property
@@ -263,7 +272,9 @@ class Settings(Scoring):
         imposed, defaults = (
             x.get(self.preset or "", {}) for x in (_IMPOSED_BY_PRESET, _DEFAULTS_OF_PRESET)
         )
-        for name, short in _RULES.items():
+        for (name, short), rule in zip(_RULES.items(), self.class_rules, strict=True):
+            if short in self.model_fields_set and getattr(self, short) != (rule.b, rule.c):
+                raise InputError(f"{name} and {short} give different thresholds. Keep one.")
             if name in imposed and short in self.model_fields_set:
                 raise InputError(
                     f"The preset {self.preset} has its own thresholds. Leave out {short}."
@@ -282,7 +293,11 @@ class Settings(Scoring):
         is_textbook = settings.purification in ("two-stage", "iterative")
         if settings.purify_on == "class_c" and not is_textbook:
             raise InputError("purify_on class_c needs the purification two-stage or iterative.")
-        if self.field_test_matching == "operational" and not (self.field_test or self.anchor):
+        if (
+            self.field_test_matching == "operational"
+            and self.field_test is None
+            and not self.anchor
+        ):
             raise InputError("field_test_matching is for the items of `field_test`. List them.")
         # A record keeps a given rule whole, and so needs none of today's defaults.
         whole = zip(_RULES, settings.class_rules, strict=True)

@@ -29,7 +29,7 @@ def runs_of_items(screening: Screening, wanted: Flags) -> list[Integers]:
 
 def runs_of_alike_items(screening: Screening, step: Pass) -> Iterator[tuple[Integers, Integers]]:
     """Runs of the pass's items that vary, each with the scores that its items share."""
-    for alike, observed in screening.totals.kinds:
+    for alike, observed in screening.totals.score_sets:
         for items in runs_of_items(screening, alike & step.tabulated):
             yield items, np.flatnonzero(observed)
 

@@ -175,6 +175,7 @@ def _comparison(comparison: Comparison) -> RecordedComparison:
             "focal": spelling(comparison.focal),
             "outcome": comparison.outcome,
             "group_sizes": comparison.group_sizes,
+            "focal_weight": comparison.focal_weight,
             "non_anchors": [(np.flatnonzero(~x.anchors) + 1).tolist() for x in comparison.passes],
             "stores_every_pass": stores_every_pass(comparison),
             "withheld_means": [[x + 1 for x in items] for items in comparison.withheld_means],

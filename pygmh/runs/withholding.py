@@ -69,7 +69,7 @@ def _without_means(result: DifResult, unsafe: list[Sum]) -> DifResult:
     by_group = [tuple(np.flatnonzero(items).tolist()) for items in is_withheld]
     return replace(
         result,
-        table=without_means(result.table, reference, focal),
+        table=without_means(result.table, reference, focal, result.settings.class_rules[0].measure),
         comparisons=tuple(
             replace(comparison, withheld_means=(by_group[0], own))
             for comparison, own in zip(result.comparisons, by_group[1:], strict=True)

@@ -1,6 +1,7 @@
 """Whether the files and keys that are offered are those that a run was made from."""
 
 import json
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -197,6 +198,12 @@ def data_problems(
         sizes = tuple(np.bincount(recount.group[recount.has_score] + 1, minlength=3)[1:].tolist())
         if len(stored.groups) == 2 and stored.recorded.group_sizes not in (None, sizes):
             yield f"{stored.name}: the data have {sizes} people in the groups, unlike the record"
+        is_focal = recount.has_score & (recount.group == 1)
+        weight = design.weight[is_focal].sum() if design else is_focal.sum()
+        if len(stored.groups) == 2 and not math.isclose(
+            stored.recorded.focal_weight or weight, weight
+        ):
+            yield f"{stored.name}: the data give the focal group another weight than the record"
         if isinstance(stored, WeightedComparison) and not problems:
             yield from stored.weight_problems(recount)
         if followup is not None and not problems:

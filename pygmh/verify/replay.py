@@ -97,10 +97,14 @@ class StoredComparison:
         """Each group's mean code."""
         return [mean_score(counts) for counts in self.totals[item]]
 
+    def focal_weight(self, item: int) -> float:
+        """Of the focal group's people who answered the item. Without a design each weighs 1."""
+        return float(self.totals[item][1].sum())
+
     def final(self, item: int, row: Row) -> Item:
         """What the twins of the further statistics are given."""
         labels = (self.labels[-1] or {})[item]
-        return Item(self.table(-1, item), labels[:, 0], self.totals[item], row)
+        return Item(self.table(-1, item), labels[:, 0], labels[:, 1], self.totals[item], row)
 
     def omnibus(self, item: int) -> Row:
         table, totals = self.table(0, item), self.totals[item]
@@ -211,8 +215,7 @@ def _with_means(stored: StoredComparison, item: int, row: Row) -> Row:
     ):
         is_shown = row[f"n_{group}"] >= floor and not is_withheld
         row[f"mean_{group}"] = analysis.lowest + analysis.step * mean if is_shown else math.nan
-    if row["categories"] == 2 and any(withheld):
-        row["effect_size"] = math.nan
+    row = decisions.without_sd(row, stored.rules) if any(withheld) else row
     return {name: value for name, value in row.items() if name not in decisions.WORKING_COLUMNS}
 
 

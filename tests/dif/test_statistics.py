@@ -36,7 +36,7 @@ def test_a_statistic_without_a_weighted_form_is_blank_with_a_note(demo, monkeypa
     monkeypatch.setitem(STATISTICS, "shape", replace(STATISTICS["shape"], weighted=None))
     table = analyse(demo, design=pygmh.SamplingDesign(psu=demo["id"] % 40)).table
     assert table["q_shape"].isna().all()
-    assert set(table["note"]) == {"a sampling design has no q_shape, p_shape, share_gap"}
+    assert table["note"].str.match("a sampling design has no .*q_shape, p_shape, share_gap").all()
 
 
 def test_a_column_without_a_twin_fails_verify(demo, tmp_path, monkeypatch):
@@ -145,7 +145,7 @@ def test_review_c_lists_class_c_alone_and_is_the_default_of_naep(demo):
 def test_a_rule_keeps_the_default_for_what_it_leaves_out(demo):
     given = analyse(demo, class_rule="b=0.3,c=0.6", polytomous_class_rule={"b": 0.02, "c": 0.05})
     short = analyse(demo, delta_thresholds=(0.3, 0.6), effect_size_thresholds=(0.02, 0.05))
-    assert given.table["dif_class"].equals(short.table["dif_class"])
+    pd.testing.assert_frame_equal(given.table, short.table)
     assert given.settings.polytomous_class_rule.measure == "effect_size"
 
 
@@ -153,6 +153,9 @@ def test_a_rule_keeps_the_default_for_what_it_leaves_out(demo):
     ("options", "words"),
     [
         ({"class_rule": "measure=smd"}, "needs b and c"),
+        ({"class_rule": "b_for_focal=3"}, "for either group"),
+        ({"class_rule": "b=1,b=0.2"}, "a key twice"),
+        ({"class_rule": "b=2,c=3", "delta_thresholds": (1, 1.5)}, "different thresholds"),
         ({"class_rule": "smd"}, "Write a rule as in"),
         ({"class_rule": "b=2"}, "b must not be above c"),
         ({"class_rule": "b=0.5", "delta_thresholds": (0.8, 1.5)}, "different thresholds"),
@@ -176,3 +179,37 @@ def test_difrs_letters_differ_from_those_of_ets_on_its_own_example(shared):
         for options in ({"purification": "none"}, {"preset": "difr"})
     )
     assert (ours != theirs).sum() == 14
+
+
+@pytest.mark.parametrize("rule", ["b=1", "measure=effect_size,b=0.17,c=0.25"])
+def test_what_carries_an_items_sd_is_withheld_with_its_mean(demo, rule, tmp_path):
+    data = demo.dropna().assign(sex=lambda x: (x["id"] % 2).mask(x["id"] == x["id"].min()))
+    comparisons = [{"group": "group", "reference": "North"}, {"group": "sex", "reference": 0}]
+    plan = {"forms": [{"file": data, "items": "Q*"}], "comparisons": comparisons}
+    rows = pygmh.run_plan(plan | {"settings": {"class_rule": rule}}, tmp_path).results.query(
+        "categories == 2"
+    )
+    rows = rows[rows[["mean_reference", "mean_focal"]].isna().any(axis=1)]
+    assert len(rows) == 16
+    assert rows[["effect_size", "effect_low", "effect_high"]].isna().all(axis=None)
+    assert rows["chance_flag"].isna().all() == ("effect_size" in rule)
+    assert pygmh.verify_run(tmp_path, r=pygmh.r.is_available()).ok
+
+
+def test_net_points_weigh_the_share_that_was_given_an_item(cli, demo):
+    data = demo.dropna().assign(weight=lambda x: 1 + 8 * (x["id"] % 2))
+    data["Q4"] = data["Q4"].where(data["weight"] == 9)
+    data.to_csv("data.csv", index=False)
+    cli("dif", "data.csv", *NORTH, "--weight", "weight", "--out", "run")
+    rows, focal = pd.read_csv("run/results.csv").query("~anchor"), data.query("group == 'South'")
+    shares = [np.average(focal[item].notna(), weights=focal["weight"]) for item in rows["item"]]
+    assert "Q4" in set(rows["item"])
+    assert pd.read_csv("run/gaps.csv")["net_points"][0] == pytest.approx(rows["smd"] @ shares)
+    cli("verify", "run", "--data", "data.csv")
+
+
+def test_a_scale_without_field_test_items_takes_the_rule_for_them(cli, demo):
+    demo.to_csv("data.csv", index=False)
+    options = "--scale a=Q1:Q10 --scale b=Q11:Q20 --field-test Q3 --field-test-matching operational"
+    cli("dif", "data.csv", *options.split(), *NORTH[2:], "--out", "run")
+    assert pygmh.verify_run("run", data="data.csv").ok

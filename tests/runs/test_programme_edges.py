@@ -154,7 +154,7 @@ def test_false_in_a_plan_is_the_files_false(forms):
 
 def test_a_skipped_comparison_has_a_row_in_the_summary(forms):
     run = run_of([forms[0], forms[1].assign(group="R")], comparison=f'{COMPARISON}focal = "F"')
-    assert run.summary.iloc[-1].dropna().tolist() == ["b", "group", "R", "F", *[0] * 10]
+    assert run.summary.iloc[-1].dropna().tolist() == ["b", "group", "R", "F", *[0] * 9]
     verified(run, "a.csv", "b.csv", "plan.toml")
     assert "Not analysed. Too small to compare" in Path("out/report.html").read_text()
 

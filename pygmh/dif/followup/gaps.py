@@ -121,7 +121,11 @@ def gap(
 def net_points(comparison: Comparison, rows: pd.DataFrame) -> float:
     """What the items that purification set aside give the focal group, if the anchors are fair."""
     set_aside = comparison.passes[0].anchors & ~comparison.anchors
-    return float(np.nansum((rows["smd"] * rows["n_focal"])[set_aside]) / comparison.group_sizes[1])
+    weighted = comparison.weighted
+    given = (weighted.screening.weight_totals if weighted else comparison.totals.counts)[1].sum(
+        axis=0
+    )
+    return float(np.nansum((rows["smd"] * given)[set_aside]) / comparison.focal_weight)
 
 
 def _is_one_form(screening: Screening, items: Flags) -> bool:

@@ -39,7 +39,7 @@ def comparison_summary(rows: pd.DataFrame) -> dict[str, float]:
     columns = {str(name): np.asarray(column) for name, column in rows.items()}
     return class_counts(columns["dif_class"], columns["inconclusive"]) | {
         "patterns": int(np.sum(columns["pattern"] != "")),
-        "flags_by_chance": float(np.nansum(columns["chance_flag"].astype(float))),
+        "flags_by_chance": float(rows["chance_flag"].astype(float).sum(min_count=1)),
         "dif_sd": dif_sd(columns),
     }
 

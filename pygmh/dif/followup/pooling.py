@@ -53,6 +53,7 @@ class _OnForm(NamedTuple):
     form: str
     table: Integers
     blocks: Integers
+    levels: Integers
     matching_scores: Floats
     totals: Integers
     shows_means: Flags
@@ -137,7 +138,7 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
         )
         ends = np.cumsum(tables.sizes)[:-1]
         scores = np.split(comparison.score_names(tables.score), ends)
-        blocks = np.split(tables.block_of_stratum, ends)
+        blocks, levels = (np.split(x, ends) for x in (tables.block_of_stratum, tables.score))
         shows_means = np.ones((len(result.items), 2), bool)
         for group, items in enumerate(comparison.withheld_means):
             shows_means[list(items), group] = False
@@ -145,6 +146,7 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
             own = (
                 table,
                 blocks[i],
+                levels[i],
                 scores[i],
                 totals[:, :, [i]],
                 shows_means[i],
@@ -156,6 +158,7 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
                 found = found._replace(
                     table=table[:, :, :0],
                     blocks=np.empty(0, np.intp),
+                    levels=np.empty(0, np.intp),
                     matching_scores=np.empty(0),
                     totals=np.zeros_like(found.totals),
                     shows_means=np.ones(2, bool),
@@ -198,7 +201,7 @@ def _rows(
         p_forms=chi_square_pvalue(statistic, df),
         caution=[_caution(forms) for forms in held],
     )
-    return without_means(rows, *~is_shown.T)
+    return without_means(rows, ~is_shown[:, 0], ~is_shown[:, 1], settings.class_rules[0].measure)
 
 
 def _pooled_tables(items: list[list[_OnForm]]) -> ItemTables:
@@ -207,7 +210,12 @@ def _pooled_tables(items: list[list[_OnForm]]) -> ItemTables:
     span = 1 + max(on.blocks.max(initial=0) for on in everything)
     blocks = np.concatenate([on.blocks + span * number for number, on in enumerate(everything)])
     sizes = np.array([sum(len(on.blocks) for on in forms) for forms in items])
-    return ItemTables(end_to_end([on.table for on in everything]), sizes, blocks, 0 * blocks)
+    return ItemTables(
+        end_to_end([on.table for on in everything]),
+        sizes,
+        blocks,
+        np.concatenate([on.levels for on in everything]),
+    )
 
 
 def _matched_counts(items: list[list[_OnForm]], lowest: float, step: float) -> MatchedCounts:

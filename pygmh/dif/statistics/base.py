@@ -54,6 +54,8 @@ class Column:
     meaning: str
     decimals: int = 2
     """For showing a number. Files keep full precision."""
+    is_over_sd: bool = False
+    """Whether it is in the item's standard deviations, and so is withheld with a mean."""
 
     @property
     def tolerance(self) -> Tolerance:
@@ -107,7 +109,7 @@ class FinalTables:
 
     def alike(self) -> Iterator[Alike]:
         """The items that have two scores or more, in sets that can be computed together."""
-        for items, observed in self.totals.kinds:
+        for items, observed in self.totals.score_sets:
             scores = self.step * np.flatnonzero(observed).astype(np.float64)
             yield Alike(items, scores, self.tables.select(items, observed))
 

@@ -19,6 +19,7 @@ from pygmh.dif.statistics.base import (
     ItemStatistic,
     Weights,
 )
+from pygmh.dif.statistics.screening import mantel_terms
 from pygmh.survey.replication import contrasts
 from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.quadratic import chi_square_pvalue
@@ -29,8 +30,10 @@ COLUMNS = (
     Column("p_crossing", "pvalue", "its p-value"),
     Column("delta_low", "number", "`delta` among the lower half of the matched people"),
     Column("delta_high", "number", "the same among the upper half"),
-    Column("effect_low", "number", "`effect_size` among the lower half", decimals=3),
-    Column("effect_high", "number", "the same among the upper half", decimals=3),
+    Column(
+        "effect_low", "number", "`effect_size` among the lower half", decimals=3, is_over_sd=True
+    ),
+    Column("effect_high", "number", "the same among the upper half", decimals=3, is_over_sd=True),
 )
 
 # A stratum exactly at the mean place is in the upper half, however the mean was rounded.
@@ -41,7 +44,7 @@ def compute(final: FinalTables) -> Columns:
     found = final.blank(COLUMNS)
     for alike in final.alike():
         stack, N = alike.tables.stack(), alike.tables.counts.sum(axis=(0, 1), dtype=float)
-        g, v = _mantel_terms(stack, alike.scores, N - 1)
+        g, v = mantel_terms(stack, alike.scores, N - 1)
         u = _centred_places(alike, stack, v)
         q = ratio(stack.total(u * g) ** 2, stack.total(u * u * v))
         deviation = final.step * final.totals.standard_deviation[alike.items]
@@ -56,7 +59,7 @@ def weighted(final: FinalTables, weights: Weights) -> Columns:
     for alike in weights.alike():
         assert alike.weights is not None
         stack = TableStack(alike.weights.cells(design.weights), alike.tables.sizes)
-        _, v = _mantel_terms(stack, alike.scores, stack.counts.sum(axis=(0, 1)))
+        _, v = mantel_terms(stack, alike.scores, stack.counts.sum(axis=(0, 1)))
         u = _centred_places(alike, stack, v)
         spaced = (alike.scores - alike.scores[0]) / np.ptp(alike.scores)
         of_stratum = partial(contrasts, rows=np.array([[1.0, 0.0]]), columns=spaced[np.newaxis])
@@ -66,15 +69,6 @@ def weighted(final: FinalTables, weights: Weights) -> Columns:
         for name, values in _columns(alike, stack, u, v, q, p, deviation):
             found[name][alike.items] = values
     return found
-
-
-def _mantel_terms(stack: TableStack, scores: Floats, divisor: Floats) -> tuple[Floats, Floats]:
-    """Each stratum's terms of G and W in Mantel's test. `divisor` is that of its variance."""
-    (n1, n2), (sum1, sum2) = stack.counts.sum(axis=1), scores @ stack.counts
-    N, margin = n1 + n2, stack.counts.sum(axis=0)
-    squares = (margin * (scores[:, np.newaxis] - (sum1 + sum2) / N) ** 2).sum(axis=0)
-    varies = np.count_nonzero(margin, axis=0) > 1
-    return (n1 * sum2 - n2 * sum1) / N, varies * n1 * n2 * squares / (N * divisor)
 
 
 def _centred_places(alike: Alike, stack: TableStack, v: Floats) -> Floats:

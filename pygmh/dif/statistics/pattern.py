@@ -12,11 +12,11 @@ LEAST_SHARE_GAP = 0.10
 
 
 def compute(final: FinalTables) -> Columns:
-    results, settings = final.results, final.settings
+    results, (large_delta, large_effect) = final.results, final.settings.sizes_of_class_c
     is_a, is_aa = results["dif_class"] == "A", results["dif_class"] == "AA"
     with np.errstate(invalid="ignore"):  # Both halves' deltas may be infinite.
-        deltas = abs(results["delta_high"] - results["delta_low"]) >= settings.delta_thresholds[1]
-    sizes = abs(results["effect_high"] - results["effect_low"]) > settings.effect_size_thresholds[1]
+        deltas = abs(results["delta_high"] - results["delta_low"]) >= large_delta
+    sizes = abs(results["effect_high"] - results["effect_low"]) > large_effect
     crosses = (results["p_crossing"] < LEVEL) & ((is_a & deltas) | (is_aa & sizes))
     has_shape = is_aa & (results["p_shape"] < LEVEL) & (results["share_gap"] >= LEAST_SHARE_GAP)
     return {"pattern": np.select([crosses, has_shape], ["crossing", "shape"], "").astype(object)}

@@ -21,7 +21,7 @@ def item_statistics(
 ) -> Columns:
     """What the classes and the purification rest on, for two groups. A code is `step` points."""
     statistic, uncorrected, odds_ratio, log_se, smd, smd_se = np.full((6, len(stack.sizes)), np.nan)
-    for tables, observed in totals.kinds:
+    for tables, observed in totals.score_sets:
         alike, scores = stack.select(tables, observed), np.flatnonzero(observed).astype(np.float64)
         if len(scores) == 2:
             right_first = TableStack(alike.counts[:, ::-1], alike.sizes)
@@ -116,11 +116,20 @@ def two_sided_quantile(alpha: float) -> float:
     return round(-float(scipy.special.ndtri(alpha / 2)), 3)
 
 
+def mantel_terms(stack: TableStack, scores: Floats, divisor: Floats) -> tuple[Floats, Floats]:
+    """Each stratum's terms of G and W in Mantel's test. `divisor` is that of its variance."""
+    (n1, n2), (sum1, sum2) = stack.counts.sum(axis=1), scores @ stack.counts
+    N, margin = n1 + n2, stack.counts.sum(axis=0)
+    squares = (margin * (scores[:, np.newaxis] - (sum1 + sum2) / N) ** 2).sum(axis=0)
+    varies = np.count_nonzero(margin, axis=0) > 1
+    return (n1 * sum2 - n2 * sum1) / N, varies * n1 * n2 * squares / (N * divisor)
+
+
 def generalized_tests(stack: TableStack, totals: ItemTotals, scores: str | None) -> Tests:
     """Q general (None), or Q row_means with the item's own scores ("values") or named ones."""
     statistic, pvalue = np.full((2, len(stack.sizes)), np.nan)
     df = np.zeros(len(stack.sizes), np.intp)
-    for tables, observed in totals.kinds:
+    for tables, observed in totals.score_sets:
         alike = stack.select(tables, observed)
         if alike.counts.shape[:2] == (2, 2):  # Every choice of scores gives the same test.
             statistic[tables] = effects.first_cell_deviations(alike).chi_square(False)

@@ -62,7 +62,7 @@ def compute(final: FinalTables) -> Columns:
     results, settings, found = final.results, final.settings, final.blank(COLUMNS)
     if (given_tau := posterior(results)) is not None:
         items, weight, mean, variance = given_tau
-        ends = np.array([mean, -mean]) - settings.delta_thresholds[1]
+        ends = np.array([mean, -mean]) - settings.sizes_of_class_c[0]
         found["delta_bayes"][items] = weight @ mean
         found["chance_large"][items] = weight @ scipy.special.ndtr(ends / np.sqrt(variance)).sum(
             axis=0
@@ -70,7 +70,8 @@ def compute(final: FinalTables) -> Columns:
     # With no DIF, an item is flagged if its estimate passes both the test and the size of class B.
     scale = on_class_scale(results, settings)
     with np.errstate(divide="ignore", invalid="ignore"):
-        z = np.maximum(scale.is_tested * two_sided_quantile(settings.alpha), scale.b / scale.error)
+        # An infinite delta has no standard error, and passes any size.
+        z = np.fmax(scale.is_tested * two_sided_quantile(settings.alpha), scale.b / scale.error)
     found["chance_flag"] = np.where(results["dif_class"] != "", 2 * scipy.special.ndtr(-z), np.nan)
     return found
 

@@ -33,8 +33,11 @@ class ItemTables:
     counts: Integers
     """People, never weights, indexed `[group, item score, stratum]`."""
     sizes: Integers
+    """Each item's number of strata."""
     block: Integers
     score: Integers
+    """Each stratum's matching score, in codes. An external score has its level's position from 0,
+    and a thick level its lowest score. Scores can be compared only within a block."""
 
     def stack(self) -> TableStack:
         return TableStack(self.counts.astype(np.float64), self.sizes)
@@ -92,7 +95,7 @@ class ItemTotals:
         return np.asarray(self.observed.sum(axis=0))
 
     @cached_property
-    def kinds(self) -> list[tuple[Flags, Flags]]:
+    def score_sets(self) -> list[tuple[Flags, Flags]]:
         """Each set of two or more observed scores: the tables that have it, and the scores."""
         kinds = []
         remaining = self.categories > 1

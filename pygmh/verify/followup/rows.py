@@ -72,9 +72,10 @@ def gap_row(stored: StoredComparison, rows: Sequence[Row], counts: StoredCounts)
 def _net_points(stored: StoredComparison, rows: Sequence[Row]) -> float:
     if stored.rules["purification"] == "none" or not any(row["dif_class"] for row in rows):
         return math.nan
-    points = (rows[item]["smd"] * rows[item]["n_focal"] for item in stored.out[-1] - stored.out[0])
-    _, focal = stored.recorded.group_sizes or (0, math.nan)
-    return math.fsum(x for x in points if not math.isnan(x)) / focal
+    points = (rows[x]["smd"] * stored.focal_weight(x) for x in stored.out[-1] - stored.out[0])
+    return math.fsum(x for x in points if not math.isnan(x)) / (
+        stored.recorded.focal_weight or math.nan
+    )
 
 
 def recounted_moments(recount: Recount, items: Collection[int], weights: Whole) -> BothGroups:
@@ -282,7 +283,9 @@ def pooled_rows(found: Sequence[OnForm], rules: decisions.Rules) -> Iterator[Row
         rows = [_pooled(each, item in rare, rules, lowest, step) for item, each in enumerate(held)]
         if analyses[0].version > 2:
             finals = [
-                Item(each.table, each.block, each.by_form.sum(axis=0), row)
+                Item(
+                    each.table, each.labels[:, 0], each.labels[:, 1], each.by_form.sum(axis=0), row
+                )
                 for each, row in zip(held, rows, strict=True)
             ]
             add_further(finals, analyses[0].statistics, rules)
@@ -290,7 +293,7 @@ def pooled_rows(found: Sequence[OnForm], rules: decisions.Rules) -> Iterator[Row
             if any(
                 math.isnan(x[f"mean_{g}"]) for x in each.included for g in ("reference", "focal")
             ):
-                row["effect_size"] = row["effect_size"] if row["categories"] > 2 else math.nan
+                row.update(decisions.without_sd(row, rules))
         yield from _with_adjusted(rows)
 
 
@@ -311,7 +314,7 @@ def bundle_rows(
 class _Pooled(NamedTuple):
     forms: list[OnForm]
     included: list[Row]
-    block: Whole
+    labels: Whole
     table: Table
     by_form: Table
 
@@ -327,8 +330,8 @@ class _Pooled(NamedTuple):
                 strata, answered = strata[:0], answered[:0]
             else:
                 included.append(on.row)
-            own = (on.stored.labels[-1] or {})[on.item][: len(strata), 0]
-            blocks.append(own * len(forms) + len(blocks))
+            own = (on.stored.labels[-1] or {})[on.item][: len(strata)]
+            blocks.append(own * [len(forms), 1] + [len(blocks), 0])
             tables.append((on.stored.analysis, strata))
             totals.append((on.stored.analysis, answered))
         return cls(

@@ -167,7 +167,7 @@ class Followup:
         chances = [row["chance_flag"] for row in rows if not math.isnan(row["chance_flag"])]
         return self._counted(rows) | {
             "patterns": sum(bool(row["pattern"]) for row in rows),
-            "flags_by_chance": math.fsum(chances),
+            "flags_by_chance": math.fsum(chances) if chances else math.nan,
             "dif_sd": dif_sd(rows),
         }
 

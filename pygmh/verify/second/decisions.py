@@ -78,6 +78,22 @@ def measured(row: Row, rules: Rules) -> tuple[Row, float, float, float, float]:
     return stated, effect, error, b, c
 
 
+def size_of_class_c(measure: str, rules: Rules) -> float:
+    """On delta for two scores, or on the effect size for more, whatever the rule cuts."""
+    name, short = (
+        ("class_rule", "delta") if measure == "delta" else ("polytomous_class_rule", measure)
+    )
+    rule = dict(rules.get(name) or {})
+    return float(rule["c"] if rule.get("measure") == measure else rules[f"{short}_thresholds"][1])
+
+
+def without_sd(row: Row, rules: Rules) -> Row:
+    """The row of an item whose mean is withheld. With two scores, its SD would give the mean."""
+    names = ["effect_size", "effect_low", "effect_high"]
+    names += ["chance_flag"] * (dict(rules.get("class_rule") or {}).get("measure") == "effect_size")
+    return row | {x: math.nan for x in names if x in row} if row["categories"] == 2 else row
+
+
 def _is_below(size: float, threshold: float, rule: Row) -> bool:
     return size < threshold if rule["at_threshold"] == "higher" else size <= threshold
 

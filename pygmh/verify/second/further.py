@@ -32,6 +32,8 @@ class Item:
     table: Table
     """Its final strata, all of which hold both groups, in order of block and matching score."""
     block: Whole
+    matching_score: Whole
+    """As `ItemTables.score` has it."""
     totals: Stratum
     row: Row
     """Its results so far, which each twin adds to."""
@@ -151,11 +153,11 @@ def pattern(item: Item, rules: Rules) -> Row:
     row, found = item.row, ""
     if row["dif_class"] == "A" and row["p_crossing"] < 0.01:
         found = "crossing" * (
-            abs(row["delta_low"] - row["delta_high"]) >= rules["delta_thresholds"][1]
+            abs(row["delta_low"] - row["delta_high"]) >= decisions.size_of_class_c("delta", rules)
         )
     if row["dif_class"] == "AA":
         apart = abs(row["effect_low"] - row["effect_high"])
-        if row["p_crossing"] < 0.01 and apart > rules["effect_size_thresholds"][1]:
+        if row["p_crossing"] < 0.01 and apart > decisions.size_of_class_c("effect_size", rules):
             found = "crossing"
         elif row["p_shape"] < 0.01 and row["share_gap"] >= 0.1:
             found = "shape"
@@ -169,7 +171,7 @@ def small_samples(items: Sequence[Item], rules: Rules) -> list[Row]:
         for row in rows
     ]
     chosen, fits = _fits_by_tau(rows)
-    large, erfc = rules["delta_thresholds"][1], np.vectorize(math.erfc)
+    large, erfc = decisions.size_of_class_c("delta", rules), np.vectorize(math.erfc)
     for position in chosen:
         delta, square = rows[position]["delta"], rows[position]["delta_se"] ** 2
         weight, tau, centre, variance_of_centre = fits
@@ -215,11 +217,8 @@ def _chance_flag(row: Row, rules: Rules) -> float:
         return math.nan
     rule, _, error, b, _ = decisions.measured(row, rules)
     z = 0 if rule["test"] == "none" else round(NormalDist().inv_cdf(1 - rules["alpha"] / 2), 3)
-    return (
-        math.nan
-        if math.isnan(error)
-        else math.erfc(max(z, b / error if error else math.inf) / 2**0.5)
-    )
+    needed = 0 if math.isnan(error) else b / error if error else math.inf
+    return math.erfc(max(z, needed) / 2**0.5)
 
 
 TWINS: dict[str, Twin] = {

@@ -212,6 +212,9 @@ class WeightedComparison(StoredComparison):
         weights = self._weights(item)
         return list(ratio(weights @ np.arange(weights.shape[1]), weights.sum(axis=1)).tolist())
 
+    def focal_weight(self, item: int) -> float:
+        return float(self._weights(item)[1].sum())
+
     def final(self, item: int, row: Row) -> Item:
         return replace(super().final(item, row), weights=self._weighted(-1, item)[0])
 

@@ -55,7 +55,7 @@ class Evidence:
         rows = _spread(min(answers * people * items // max(given, 1), _MOST_CELLS // items), people)
         codes = responses.codes[rows]
         is_given = codes >= 0
-        person, item = (place[is_given] for place in np.indices(codes.shape))
+        person, item = np.nonzero(is_given)
         return cls(person, item, codes[is_given].astype(np.intp), rows, items)
 
     def only(self, cells: Flags) -> Self:
