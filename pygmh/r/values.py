@@ -1,23 +1,43 @@
 """R's tables and factors from their plain parts, and pygmh's results as parts that R can take.
 
-`from_r` and `r_scripts/pygmh.R` share this, so that both read R alike. It needs no rpy2.
+`from_r` and the R package share this, so that both read R alike. The R package reaches Python only
+through this module and pygmh's public names. It needs no rpy2.
 """
 
+import ast
+import dataclasses
+import json
+import math
+import os
+import pickle
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+import pygmh
 from pygmh._base.arrays import Floats, Integers
-from pygmh._base.errors import InputError
+from pygmh._base.bundled import DEMO as DEMO
+from pygmh._base.errors import InputError, require_probability
 from pygmh._base.labels import answer_form, spelling, tidy_label
+from pygmh.tables.build.any_form import as_table as as_table
 from pygmh.tables.build.any_form import from_dimensions
+from pygmh.tables.build.direction import directed as directed
 from pygmh.tables.labelled import LabelledTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from pygmh.dif.result import DifResult
+    from pygmh.simulation.power import PowerResult
+
+R_NAMES = {"correction": "correct", "confidence_level": "conf.level"}
+"""The settings for which R has a name of its own."""
 
 _SCIENTIFIC = re.compile(r"-?[1-9](\.\d*[1-9])?e[+-]\d{2,3}")
 
@@ -101,3 +121,107 @@ def pixels(figure: "Figure") -> Floats:
     figure.savefig(picture, format="png", dpi=150)
     picture.seek(0)
     return np.asarray(imread(picture), np.float64)
+
+
+def is_plain(value: object) -> bool:
+    """Whether R can hold it as a vector."""
+    if isinstance(value, list | tuple):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, str | int | float | np.number | np.bool_ | os.PathLike)
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, str | os.PathLike):
+        return respell(value) if isinstance(value, str) else os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def public_parts(result: Any) -> dict[str, Any]:
+    """A result's data frames and plain values, by name."""
+    if isinstance(result, Mapping):
+        parts = {str(name): part for name, part in result.items()}
+    else:
+        fields = dataclasses.fields(result) if dataclasses.is_dataclass(result) else ()
+        members = vars(type(result)).items()
+        names = [field.name for field in fields]
+        names += [name for name, x in members if isinstance(x, property | cached_property)]
+        parts = {name: getattr(result, name) for name in names if not name.startswith("_")}
+    return {name: x for name, x in parts.items() if isinstance(x, pd.DataFrame) or is_plain(x)}
+
+
+def people_left_out(result: "DifResult") -> pd.DataFrame:
+    """Long data name their people. Otherwise they are rows, which R numbers from 1."""
+    people = result.people_left_out
+    is_numbered = result._index is None or isinstance(result._index, pd.RangeIndex)
+    return people.assign(person=people.index + 1 if is_numbered else people.index)
+
+
+def interval_quantile(result: "DifResult", level: float) -> float:
+    """How many standard errors an item's interval reaches to each side."""
+    require_probability("level", level)
+    return result.design.quantile(level) if result.design else NormalDist().inv_cdf(0.5 + level / 2)
+
+
+def power_text(result: "PowerResult") -> str:
+    from pygmh.report.study.power import power_text
+
+    return power_text(result)
+
+
+def pickled(result: object) -> bytearray:
+    """reticulate turns a bytearray into a raw vector, which saveRDS can store."""
+    return bytearray(pickle.dumps(result))
+
+
+def unpickled(stored: bytearray) -> Any:
+    return pickle.loads(stored)
+
+
+def refusal(error: BaseException) -> str | None:
+    """What to tell an R user of an error that their input caused, or None for any other."""
+    if isinstance(error, InputError):
+        return "\n".join([str(error), *getattr(error, "__notes__", ())])
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}{f' ({error.filename})' if error.filename else ''}."
+    if isinstance(error, TypeError):
+        return f"An argument seems to be of the wrong kind: {error}."
+    return None
+
+
+def r_code(value: object) -> str:
+    """A Python literal as R spells it."""
+    if isinstance(value, dict | list | tuple):
+        parts = list(value.values() if isinstance(value, dict) else value)
+        codes = [r_code(part) for part in parts]
+        if isinstance(value, dict):
+            names = [x if re.fullmatch(r"[A-Za-z]\w*", x) else r_code(x) for x in map(str, value)]
+            codes = [f"{name} = {code}" for name, code in zip(names, codes, strict=True)]
+        elif len(codes) < 2:
+            return codes[0] if codes else "NULL"
+        # c() would turn numbers among text into text.
+        kinds = {float if type(part) is int else type(part) for part in parts}
+        is_vector = len(kinds) == 1 and kinds <= {str, float, bool}
+        return f"{'c' if is_vector else 'list'}({', '.join(codes)})"
+    if isinstance(value, str):
+        return json.dumps("two.sided" if value == "two-sided" else value, ensure_ascii=False)
+    if isinstance(value, float) and math.isfinite(value):
+        return repr(value).removesuffix(".0")
+    return {"None": "NULL", "True": "TRUE", "False": "FALSE"}.get(repr(value), repr(value))
+
+
+def respell(message: str) -> str:
+    """The settings and functions that a message names, as the R package spells them."""
+
+    def setting(found: re.Match[str]) -> str:
+        name = R_NAMES.get(found[1], found[1])
+        if found[2] is None:
+            return f"`{name}`"
+        with suppress(ValueError, SyntaxError):  # The backticks may be a user's own.
+            return f"`{name} = {r_code(ast.literal_eval(found[2]))}`"
+        return found[0]
+
+    functions = "|".join(name for name in pygmh.__all__ if re.match(r"[a-z]+_", name))
+    message = re.sub(rf"(?<![\w'\"/])(?:pygmh\.)?({functions})\b", r"pygmh_\1", message)
+    return re.sub(r"`([a-z_]+)(?:=([^`]+))?`", setting, message)

@@ -1,0 +1,31 @@
+% Written by tools/write_r_package.py, from the docstrings and tools/r_package.toml.
+\name{pygmh_common_odds_ratio}
+\alias{pygmh_common_odds_ratio}
+\title{The odds of the event in row 1, the treatment, divided by those in row 2, the control}
+\description{It assumes independent people, unless the table has a sampling design.}
+\usage{
+pygmh_common_odds_ratio(x, y = NULL, z = NULL, ..., method = "mh", zero_correction = 0,
+    event = NULL, treatment = NULL, control = NULL, data = NULL, ordered = FALSE,
+    alternative = "two.sided", conf.level = 0.95)
+}
+\arguments{
+\item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
+\item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
+\item{z}{With vectors, each person's stratum.}
+\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{method}{\code{"mh"} (Mantel-Haenszel, with the Robins-Breslow-Greenland variance, which also holds in thin strata) or \code{"logit"} (the inverse-variance mean of the strata's logarithms, which needs large ones).}
+\item{zero_correction}{For \code{"logit"}, what to add to each cell of a stratum whose own ratio is 0 or infinite. SAS adds 0.5.}
+\item{event}{The level or levels of the columns that count as the event, if that is not the first. An outcome such as 0/1, no/yes or FALSE/TRUE gets no estimate without it.}
+\item{treatment}{The row level in the numerator, if that is not the first. An exposure such as 0/1 gets no estimate without this or \code{control}.}
+\item{control}{The row level in the denominator. Among more than two rows, give \code{treatment} too.}
+\item{data}{With a formula, the data frame or table that holds its variables. It may also come second.}
+\item{ordered}{Whether the order of text labels is meant, so that they score 1, 2, 3. An ordered factor needs no such word.}
+\item{alternative}{\code{"two.sided"}, \code{"less"} or \code{"greater"}. The interval is then one-sided too.}
+\item{conf.level}{The level of the interval.}
+}
+\value{An \code{htest} with \code{estimate}, \code{conf.int}, \code{direction} and \code{by_stratum}, which has \link[=pygmh-methods]{methods}. Where the estimate is NA, \code{note} says why.}
+\examples{
+odds <- pygmh_common_odds_ratio(~ Gender + Admit | Dept, data = UCBAdmissions)
+odds
+confint(odds, level = 0.9)
+}

@@ -1,0 +1,52 @@
+% Written by tools/write_r_package.py, from the docstrings and tools/r_package.toml.
+\name{pygmh_inspect_items}
+\alias{pygmh_inspect_items}
+\title{The item analysis that comes before DIF: who has each value, and what is in doubt}
+\description{It needs no groups, and stops for no value. It asks the questions that \code{\link{pygmh_detect_dif}} asks.}
+\usage{
+pygmh_inspect_items(responses, ..., key = NULL, scoring = NULL, match = NULL,
+    missing_codes = NULL, omitted = NULL, not_reached = NULL, max_score = NULL,
+    min_score = NULL, recode = NULL, reverse = NULL, as_is = NULL, missing = "prorate",
+    purification = "median", purify_on = "significance", preset = NULL,
+    field_test = NULL, anchor = NULL, match_levels = NULL, match_codes = NULL,
+    thick = NULL, alpha = 0.05, min_group_size = 50, min_focal_size = NULL,
+    min_total_size = 0, delta_thresholds = c(1, 1.5),
+    effect_size_thresholds = c(0.17, 0.25))
+}
+\arguments{
+\item{responses}{A data frame or matrix of people by items, or the result of \code{\link{pygmh_long_responses}}.}
+\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{key}{The correct answer of each item, by name, for scoring raw answers.}
+\item{scoring}{What each value means, as in \code{\link{pygmh_detect_dif}}.}
+\item{match}{An external score for each person, by which an adaptive test's items are judged.}
+\item{missing_codes}{Values that mean a blank, such as c(7, 9).}
+\item{omitted}{Values that get the item's lowest score, which is usually 0.}
+\item{not_reached}{Values that count as omitted in the matching score, and stay out of the item's table.}
+\item{max_score}{Scores up to this are real, however far apart, and higher ones are refused.}
+\item{min_score}{Scores down to this are real, such as -2 on a signed scale, and lower ones are refused.}
+\item{recode}{The score of each word or code, as in \code{c(never = 0, rarely = 1)}. A named list of those differs by item.}
+\item{reverse}{Items that are worded in reverse, to be turned.}
+\item{as_is}{Items whose values are right, although they look like an accident.}
+\item{missing}{prorate matches people with a few blanks on an estimate of their score; separate, only with those who have the same blanks; zero takes a blank as omitted; timed does too, but takes those after a person's last answer as not reached; bank is for when each person saw a random part of the items. The default is prorate.}
+\item{purification}{How items with DIF leave the matching score: median, stepwise, iterative, two-stage or none. The default is median.}
+\item{purify_on}{What two-stage and iterative drop: significance or class_c. The default is significance.}
+\item{preset}{naep makes two passes, and drops only class C and CC items.}
+\item{field_test}{Items that are studied, but are never in the matching score.}
+\item{anchor}{The items that form the matching score. There is then no purification.}
+\item{match_levels}{Cut the external score into this many levels of equal count. Otherwise whole numbers with up to 150 values stay as they are, and N other scores get sqrt N levels.}
+\item{match_codes}{Values of the external score that mean no score, such as -99. The word none says that its other values are all real.}
+\item{thick}{Merge neighbouring scores until each level has this many people of each group.}
+\item{alpha}{The significance level, for the classes and for purification. The default is 0.05.}
+\item{min_group_size}{The matched people that each group needs for a class. The default is 50.}
+\item{min_focal_size}{Another such minimum for the focal group alone.}
+\item{min_total_size}{The matched people that both groups need together. The default is 0.}
+\item{delta_thresholds}{Where classes B and C begin, for items with two scores. The default is c(1, 1.5).}
+\item{effect_size_thresholds}{Where classes BB and CC begin, for items with more. The default is c(0.17, 0.25).}
+}
+\value{A list with the data frames \code{items} and \code{values}, the \code{reliability} and the \code{findings}. \code{values} is a draft that \code{scoring} takes, once each score of \code{?} has been decided.}
+\examples{
+scores <- read.csv(pygmh_demo_file())[-(1:2)]
+scores$Q2[1:40] <- 9
+draft <- pygmh_inspect_items(scores)$values
+draft[draft$score == "?", ]
+}
