@@ -12,3 +12,9 @@ dependencies:
   - r-reticulate
   - r-survey
   - r-vcdextra
+  # For R CMD check of r_scripts/pygmh.
+  - r-generics
+  - r-knitr
+  - r-rmarkdown
+  - r-testthat
+  - r-withr

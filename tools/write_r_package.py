@@ -22,7 +22,7 @@ SPECIFICATION = tomllib.loads(Path(__file__).with_name("r_package.toml").read_te
 GENERATED = "Written by tools/write_r_package.py, from the docstrings and tools/r_package.toml."
 MODULES = {
     name: module
-    for module in (pygmh.simulation, pygmh)
+    for module in (pygmh.datasets, pygmh.simulation, pygmh)
     for name in module.__all__
     if callable(getattr(module, name)) and name != "InputError"
 }
@@ -95,7 +95,7 @@ def arguments(name, entry):
             raise SystemExit(f"Describe {name}'s {key}, in its docstring or in r_package.toml.")
         found[key] = (default, words)
     first = entry.get("first") or ["results" if x == "result" else x for x in by_position]
-    dots = {"...": ("", "Nothing more is taken. The arguments after this must be named in full.")}
+    dots = {"...": ("", "Nothing more is taken. Any arguments after this must be named in full.")}
     return {key: found[key] for key in first if key in found} | dots | found
 
 

@@ -29,6 +29,7 @@ from pygmh.tables.build.any_form import as_table as as_table
 from pygmh.tables.build.any_form import from_dimensions
 from pygmh.tables.build.direction import directed as directed
 from pygmh.tables.labelled import LabelledTable
+from pygmh.tables.results import tidy_frame as tidy_frame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -127,7 +128,9 @@ def is_plain(value: object) -> bool:
     """Whether R can hold it as a vector."""
     if isinstance(value, list | tuple):
         return all(map(is_plain, value))
-    return value is None or isinstance(value, str | int | float | np.number | np.bool_ | os.PathLike)
+    return value is None or isinstance(
+        value, str | int | float | np.number | np.bool_ | os.PathLike
+    )
 
 
 def plain(value: Any) -> Any:
@@ -170,9 +173,12 @@ def power_text(result: "PowerResult") -> str:
     return power_text(result)
 
 
-def pickled(result: object) -> bytearray:
-    """reticulate turns a bytearray into a raw vector, which saveRDS can store."""
-    return bytearray(pickle.dumps(result))
+def pickled(result: object) -> bytearray | None:
+    """R gets a raw vector, which saveRDS can store. A result without one lasts for the session."""
+    try:
+        return bytearray(pickle.dumps(result))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return None
 
 
 def unpickled(stored: bytearray) -> Any:
@@ -222,6 +228,11 @@ def respell(message: str) -> str:
             return f"`{name} = {r_code(ast.literal_eval(found[2]))}`"
         return found[0]
 
-    functions = "|".join(name for name in pygmh.__all__ if re.match(r"[a-z]+_", name))
+    names = set(dir(pygmh)) - {"mantel_fleiss", "cumulative_odds_ratio"}  # Also names of rows.
+    functions = "|".join(name for name in names if re.match(r"[a-z]+_", name))
     message = re.sub(rf"(?<![\w'\"/])(?:pygmh\.)?({functions})\b", r"pygmh_\1", message)
+    # A few messages serve the command line first.
+    message = re.sub(r"pygmh\s[a-z]+\s\((pygmh_\w+)\)", r"\1", message)
+    message = re.sub(r"(?<=add )--(\w+)\s[A-Z_]+", r"`\1`", message)
+    message = re.sub(r"(?<=add )--(\w+)", r"`\1=True`", message)
     return re.sub(r"`([a-z_]+)(?:=([^`]+))?`", setting, message)

@@ -6,7 +6,7 @@ pygmh_InputError <- function(...) errorCondition(paste0(...), class = "pygmh_Inp
 # were given, since pygmh tells a default from the same value chosen on purpose.
 run <- function(name, handler, module = "pygmh") {
   frame <- parent.frame()
-  known <- formals(sys.function(sys.parent()))
+  known <- as.list(formals(sys.function(sys.parent())))
   known$... <- NULL
   called <- paste0("pygmh_", name)
   refuse_unknown(eval(quote(substitute(list(...))), frame)[-1], names(known), called)
@@ -16,17 +16,23 @@ run <- function(name, handler, module = "pygmh") {
   }
   given <- sapply(names(known)[is_given], get, envir = frame, simplify = FALSE)
   given <- given[!(vapply(given, is.null, NA) & vapply(known[is_given], is.null, NA))]
-  refuse_na(given)
+  for (argument in names(given)) check_argument(argument, given[[argument]], known[argument])
   attr(given, "expressions") <- sapply(names(given), function(x) eval(call("substitute", as.name(x)), frame), simplify = FALSE)
   if ("z" %in% names(known)) given <- with_roles(given, names(known), called)
   python <- pygmh_module(module)[[name]]
+  session$is_ordered_by_r <- "ordered" %in% names(known) && !inherits(given$x, c("pygmh_table", "pygmh_tables"))
+  on.exit(session$is_ordered_by_r <- FALSE)
   with_r_errors(handler(python, given), names(known))
 }
 
-# NA would reach Python as None, and so as "not given".
-refuse_na <- function(given) {
-  is_na <- vapply(given, function(x) is.atomic(x) && length(x) == 1 && is.null(names(x)) && is.na(x), NA)
-  if (any(is_na)) stop(pygmh_InputError("`", names(given)[is_na][1], "` is NA. Give it a value, or leave it out."))
+# Python would take NA for "not given", and any text, such as "no", for TRUE.
+check_argument <- function(name, value, default) {
+  if (is.atomic(value) && length(value) == 1 && is.na(value)) {
+    stop(pygmh_InputError("`", name, "` is NA. Give it a value, or leave it out."))
+  }
+  if (is.logical(default[[1]]) && !isTRUE(value) && !isFALSE(value)) {
+    stop(pygmh_InputError("`", name, "` must be TRUE or FALSE."))
+  }
 }
 
 refuse_unknown <- function(extra, known, called) {
@@ -38,7 +44,8 @@ refuse_unknown <- function(extra, known, called) {
   }
   # Leaving letters out costs little, so that cscores is near to column_scores.
   distance <- utils::adist(unknown, known, list(insertions = 1, deletions = 5, substitutions = 5), ignore.case = TRUE)[1, ]
-  nearest <- known[order(distance)][sort(distance) <= min(2.5 * nchar(unknown), min(distance) + 5)]
+  distance[startsWith(unknown, paste0(known, "."))] <- 0
+  nearest <- known[order(distance)][sort(distance) <= min(2.5 * nchar(unknown), min(distance) + 8)]
   hint <- if (unknown %in% names(formals(pygmh_stratified_table))) {
     advise_stratified_table(unknown, known)
   }
@@ -68,7 +75,11 @@ with_r_errors <- function(code, known = character()) {
 }
 
 # pygmh's words, with its settings and functions spelt as they are here.
-in_r <- function(text) if (!is.null(text)) to_r(values()$respell(text))
+in_r <- function(text) {
+  text <- to_r(values()$respell(text))
+  if (!isTRUE(session$is_ordered_by_r)) return(text)
+  gsub("`(row|column)_order`", "the levels of the factor or table, with `ordered = TRUE`", text)
+}
 
 call_python <- function(python, arguments) {
   for (name in intersect(names(arguments), c("row_order", "column_order", "dif_items", "keys"))) {
@@ -95,6 +106,8 @@ plainly <- function(python, given) {
   result <- from_python(call_python(python, given))
   if (is.null(result)) invisible() else result
 }
+
+telling <- function(python, given) plainly(python, c(given, on_notice = function(notice) message(in_r(notice))))
 
 # A handler that draws on the current device, or saves to a file such as "Q4.pdf".
 drawing <- function(python, given) draw(call_python(python, without(given, "file")), given[["file"]])

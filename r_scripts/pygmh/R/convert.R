@@ -59,12 +59,18 @@ r_frame <- function(frame) {
     if (is.list(column)) column <- unlist(lapply(column, or_else, NA))
     if (is.null(column)) character() else with_na(as.vector(column))
   }
-  list2DF(lapply(to_r(values()$frame_parts(frame)), vector))
+  columns <- lapply(to_r(values()$frame_parts(frame)), vector)
+  for (name in intersect(names(columns), c("note", "caution", "setting"))) {
+    has_advice <- grepl("`", columns[[name]])
+    if (any(has_advice)) columns[[name]][has_advice] <- vapply(columns[[name]][has_advice], in_r, "")
+  }
+  list2DF(columns)
 }
 
 # A data frame, a plain value, or a list of an object's data frames and plain values.
 from_python <- function(x) {
   if (is_a(x, pygmh_module("pandas")$DataFrame)) return(r_frame(x))
+  if (is_a(x, pygmh_module()$LabelledTable)) return(new_table(x))
   if (to_r(values()$is_plain(x))) return(unlist(to_r(values()$plain(x))))
   parts <- values()$public_parts(x)
   names <- unlist(to_r(pygmh_module("builtins")$list(parts)))
@@ -80,7 +86,7 @@ kept <- function(python) {
 
 live <- function(python) {
   if (!reticulate::py_is_null_xptr(python)) return(python)
-  version <- attr(python, "version")
+  version <- if (!is.null(attr(python, "bytes"))) attr(python, "version")
   if (!identical(version, own_version())) {
     origin <- if (is.null(version)) "in another R session" else paste("by pygmh", version)
     stop(pygmh_InputError("This object was made ", origin, ". Make it again from the data."))

@@ -6,18 +6,16 @@ pygmh_LabelledTable <- function(x, y = NULL, z = NULL, ..., data = NULL,
 }
 
 pygmh_stratified_table <- function(data, row, column, strata = NULL, ..., weight = NULL,
-    treatment = NULL, control = NULL, event = NULL, row_order = NULL,
-    column_order = NULL, where = NULL, blank_is_no = FALSE, id = NULL,
-    fractional_counts = FALSE, sampling_weight = NULL, design = NULL,
-    reference = NULL) {
+    fractional_counts = FALSE, treatment = NULL, control = NULL, event = NULL,
+    blank_is_no = FALSE, row_order = NULL, column_order = NULL, where = NULL, id = NULL,
+    sampling_weight = NULL, design = NULL) {
   run("stratified_table", counting)
 }
 
 pygmh_stratified_tables <- function(data, row, column, strata = NULL, ..., by,
-    weight = NULL, treatment = NULL, control = NULL, event = NULL, row_order = NULL,
-    column_order = NULL, where = NULL, blank_is_no = FALSE, id = NULL,
-    fractional_counts = FALSE, sampling_weight = NULL, design = NULL,
-    reference = NULL) {
+    weight = NULL, fractional_counts = FALSE, treatment = NULL, control = NULL,
+    event = NULL, blank_is_no = FALSE, row_order = NULL, column_order = NULL,
+    where = NULL, id = NULL, sampling_weight = NULL, design = NULL) {
   run("stratified_tables", counting)
 }
 
@@ -92,29 +90,52 @@ pygmh_mann_whitney_probability <- function(x, y = NULL, z = NULL, ...,
   run("mann_whitney_probability", estimating(0, 1))
 }
 
-pygmh_summarize_table <- function(x, y = NULL, z = NULL, ..., row_scores = NULL,
-    column_scores = NULL, confidence_level = NULL, exact = FALSE, zelen = FALSE,
-    resamples = NULL, seed = NULL, zero_correction = 0, intervals = NULL, margin = NULL,
-    alternative = NULL, event = NULL, treatment = NULL, control = NULL, data = NULL,
-    ordered = FALSE, conf.level = NULL) {
+pygmh_summarize_table <- function(x, y = NULL, z = NULL, ..., event = NULL,
+    treatment = NULL, control = NULL, row_scores = NULL, column_scores = NULL,
+    conventions = NULL, confidence_level = 0.95, intervals = NULL, margin = NULL,
+    alternative = "two.sided", exact = FALSE, zelen = FALSE, resamples = NULL, seed = 0,
+    zero_correction = NULL, data = NULL, ordered = FALSE, conf.level = NULL) {
   run("summarize_table", summarizing)
 }
 
 pygmh_explain <- function(x, y = NULL, z = NULL, hypothesis = "general", ...,
-    row_scores = NULL, column_scores = NULL, row_contrasts = NULL,
-    column_contrasts = NULL, max_strata = 4, data = NULL, ordered = FALSE, event = NULL,
-    treatment = NULL, control = NULL) {
+    row_scores = NULL, column_scores = NULL, stratum_scores = NULL,
+    row_contrasts = NULL, column_contrasts = NULL, max_strata = 4, max_size = 16,
+    fractions = FALSE, data = NULL, ordered = FALSE, event = NULL, treatment = NULL,
+    control = NULL) {
   run("explain", explaining)
+}
+
+pygmh_compare_results <- function(run, theirs, ..., map = NULL, where = NULL,
+    ours = NULL, sheet = NULL, out = NULL) {
+  run("compare_results", comparing)
+}
+
+pygmh_arthritis <- function(...) {
+  run("arthritis", plainly, "pygmh.datasets")
+}
+
+pygmh_berkeley_admissions <- function(...) {
+  run("berkeley_admissions", plainly, "pygmh.datasets")
+}
+
+pygmh_four_point_item <- function(...) {
+  run("four_point_item", plainly, "pygmh.datasets")
+}
+
+pygmh_job_satisfaction <- function(...) {
+  run("job_satisfaction", plainly, "pygmh.datasets")
 }
 
 pygmh_inspect_items <- function(responses, ..., key = NULL, scoring = NULL,
     match = NULL, missing_codes = NULL, omitted = NULL, not_reached = NULL,
     max_score = NULL, min_score = NULL, recode = NULL, reverse = NULL, as_is = NULL,
     missing = "prorate", purification = "median", purify_on = "significance",
-    preset = NULL, field_test = NULL, anchor = NULL, match_levels = NULL,
-    match_codes = NULL, thick = NULL, alpha = 0.05, min_group_size = 50,
-    min_focal_size = NULL, min_total_size = 0, delta_thresholds = c(1, 1.5),
-    effect_size_thresholds = c(0.17, 0.25)) {
+    preset = NULL, field_test = NULL, field_test_matching = "with_item", anchor = NULL,
+    match_levels = NULL, match_codes = NULL, thick = NULL, alpha = 0.05,
+    min_group_size = 50, min_focal_size = NULL, min_total_size = 0,
+    delta_thresholds = c(1, 1.5), effect_size_thresholds = c(0.17, 0.25),
+    class_rule = NULL, polytomous_class_rule = NULL, review = "B", wording = "test") {
   run("inspect_items", inspecting)
 }
 
@@ -127,10 +148,11 @@ pygmh_detect_dif <- function(responses, group, reference, ..., focal = NULL, key
     omitted = NULL, not_reached = NULL, max_score = NULL, min_score = NULL,
     recode = NULL, reverse = NULL, as_is = NULL, missing = "prorate",
     purification = "median", purify_on = "significance", preset = NULL,
-    field_test = NULL, anchor = NULL, match_levels = NULL, match_codes = NULL,
-    thick = NULL, alpha = 0.05, min_group_size = 50, min_focal_size = NULL,
-    min_total_size = 0, delta_thresholds = c(1, 1.5),
-    effect_size_thresholds = c(0.17, 0.25)) {
+    field_test = NULL, field_test_matching = "with_item", anchor = NULL,
+    match_levels = NULL, match_codes = NULL, thick = NULL, alpha = 0.05,
+    min_group_size = 50, min_focal_size = NULL, min_total_size = 0,
+    delta_thresholds = c(1, 1.5), effect_size_thresholds = c(0.17, 0.25),
+    class_rule = NULL, polytomous_class_rule = NULL, review = "B", wording = "test") {
   run("detect_dif", detecting)
 }
 
@@ -162,8 +184,16 @@ pygmh_verify_run <- function(folder, ..., data = NULL, keys = NULL, r = FALSE) {
   run("verify_run", verifying)
 }
 
-pygmh_run_plan <- function(plan, out, ..., on_step = NULL) {
+pygmh_run_plan <- function(plan, out = NULL, ..., on_step = NULL) {
   run("run_plan", planning)
+}
+
+pygmh_review_sheet <- function(run, out = NULL, ...) {
+  run("review_sheet", plainly)
+}
+
+pygmh_file_decisions <- function(run, decisions, out, ...) {
+  run("file_decisions", telling)
 }
 
 pygmh_Item <- function(..., model, b, a = 1, c = 0, scale = 1) {

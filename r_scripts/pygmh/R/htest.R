@@ -30,7 +30,7 @@ new_htest <- function(result, table) {
 
 with_remarks <- function(test, row) {
   if (isTRUE(nzchar(row[["note"]]))) test$note <- union(test$note, in_r(row$note))
-  test$direction <- c(row[["direction"]], test$direction)[1]
+  if (isTRUE(nzchar(row[["direction"]]))) test$direction <- row$direction
   test
 }
 
@@ -82,6 +82,10 @@ testing <- function(symbol = "Q") {
     table <- one_table(given)
     result <- analyse(python, table)
     test <- with_statistic(new_htest(result, table), result, symbol)
+    for (name in c("z", "draws")) {
+      if (reticulate::py_has_attr(result, name)) test[[name]] <- c(to_r(result[[name]]))
+    }
+    if (anyNA(test[["z"]])) test$z <- NULL
     if (!is.null(given[["alternative"]])) test$alternative <- chartr("-", ".", python_side(given$alternative))
     test
   }
@@ -138,12 +142,55 @@ summarizing <- function(python, given) {
 
 print.pygmh_htest <- function(x, ...) {
   NextMethod()
-  direction <- if (is.null(x$estimate)) sprintf("The test is of %s.", x$direction) else
-    if (!anyNA(x$estimate)) sprintf("The estimate is %s.", x$direction)
+  direction <- if (is.null(x$estimate)) {
+    c(sprintf("z = %.4f.", x[["z"]]), sprintf("Direction: %s.", x$direction))
+  } else if (!anyNA(x$estimate)) {
+    sprintf("The estimate is %s.", x$direction)
+  }
   nominal <- if (anyNA(x$p.value) && !anyNA(x$nominal_pvalue)) {
     sprintf("The nominal p-value, which other programs print, is %.4g.", x$nominal_pvalue)
   }
   sentences <- c(direction, sprintf("Note: %s.", x$note), nominal, x$account)
   writeLines(c(strwrap(sentences, exdent = 2), ""))
   invisible(x)
+}
+
+# An htest, or the result of CMHtest() or difMH(), with what R keeps in attributes made plain.
+their_results <- function(x) {
+  if (is.character(x) && !is.matrix(x)) return(path.expand(x))
+  if (is.list(x) && !is.object(x) && length(x) && inherits(x[[1]], "CMHtest") && !is.null(names(x))) {
+    if (is.null(x[["ALL"]])) stop(pygmh_InputError("These test each stratum apart. Give CMHtest() overall = TRUE."))
+    x <- x$ALL
+  }
+  if (inherits(x, "CMHtest")) x <- array(as.double(unlist(x$table)), dim(x$table), dimnames(x$table))
+  if (is.matrix(x) || is.data.frame(x)) {
+    frame <- python_frame(as.data.frame(x))
+    if (.row_names_info(as.data.frame(x)) > 0) frame$index <- as.list(rownames(x))
+    return(frame)
+  }
+  if (!is.list(x) || !length(x)) stop(pygmh_InputError("theirs must be a file, a data frame, an htest or a list of those."))
+  if (!is.object(x) && all(vapply(x, function(each) is.list(each) || is.matrix(each), NA))) return(lapply(unname(x), their_results))
+  parts <- c(unclass(x), conf.level = attr(x[["conf.int"]], "conf.level"))
+  parts <- Filter(function(part) is.atomic(part) && length(part), parts)
+  lapply(parts, function(part) if (is.matrix(part) && !is.null(colnames(part))) their_results(part) else as.vector(part))
+}
+
+# A test's estimate and interval as R shows them, which Python's own result does not record.
+shown_rows <- function(test) {
+  level <- attr(test$conf.int, "conf.level")
+  rows <- list(replace(interval_row(attr(test, "interval"), level), "confidence_level", level))
+  own <- tidy_row(python_of(test))
+  if (!is.null(own[["statistic"]]) && own$measure != rows[[1]]$measure) rows <- c(list(own), rows)
+  values()$tidy_frame(rows)
+}
+
+comparing <- function(python, given) {
+  run <- given$run
+  if (!is.null(attr(run, "interval"))) given$run <- shown_rows(run)
+  if (is.array(run) || inherits(run, c("ftable", "pygmh_table"))) given$run <- pygmh_summarize_table(run)
+  # Rows that were dropped from a result are not compared, so it goes as the data frame that it is.
+  if (is.data.frame(run) && !identical(c(unclass(run)), attr(run, "shown"))) given$run <- as.data.frame(run)
+  given$theirs <- their_results(given$theirs)
+  found <- call_python(python, given)
+  printed(list(ok = to_r(found$ok), table = r_frame(found$to_frame())), found)
 }

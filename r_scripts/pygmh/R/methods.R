@@ -31,7 +31,7 @@ as.data.frame.pygmh_htest <- function(x, ...) {
   x <- unclass(x)
   has_design <- length(x[["parameter"]]) > 1
   columns <- list(
-    estimate = x[["estimate"]], statistic = x[["statistic"]], p.value = x[["p.value"]],
+    estimate = x[["estimate"]], statistic = x[["statistic"]], z = x[["z"]], p.value = x[["p.value"]],
     parameter = x[["parameter"]][1], design.df = if (has_design) x$parameter[2],
     conf.low = x[["conf.int"]][1], conf.high = x[["conf.int"]][2], method = x$method,
     alternative = x[["alternative"]], direction = or_else(x[["direction"]], NA_character_),

@@ -154,8 +154,7 @@ given_table <- function(given) {
   x <- given$x
   places <- intersect(c("x", "y", "z"), names(given))
   name <- paste(vapply(expressions[places], deparse1, ""), collapse = " and ")
-  ordered <- or_else(given[["ordered"]], FALSE)
-  if (!isTRUE(ordered) && !isFALSE(ordered)) stop(pygmh_InputError("`ordered` must be TRUE or FALSE."))
+  ordered <- isTRUE(given[["ordered"]])
   if (inherits(x, "formula") && length(places) == 1) {
     table <- table_from_formula(x, given[["data"]], ordered)
     name <- paste(c(deparse1(x), if (is.name(expressions[["data"]])) deparse1(expressions$data)), collapse = " in ")

@@ -9,7 +9,7 @@ pygmh_Design(..., version = 2, title = "Simulation study", replications = 1000,
     conditions = NULL, analysis = NULL, layout = NULL, published = NULL)
 }
 \arguments{
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{version}{The version of the design's format.}
 \item{title}{The heading of the study's report.}
 \item{replications}{The data sets simulated for each cell.}

@@ -8,7 +8,7 @@ pygmh_DifResult(results, ...)
 }
 \arguments{
 \item{results}{The result of \code{\link{pygmh_detect_dif}}. The whole analysis is used, even if you have dropped rows.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 }
 \value{A list of \code{table}, \code{omnibus}, \code{history}, \code{left_out}, \code{people_left_out} and \code{converged}.}
 \examples{

@@ -8,7 +8,7 @@ pygmh_Inspection(inspection, ...)
 }
 \arguments{
 \item{inspection}{The result of \code{\link{pygmh_inspect_items}}.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 }
 \value{A list of \code{items}, \code{values}, \code{reliability} and \code{findings}.}
 \examples{

@@ -7,7 +7,7 @@
 pygmh_Item(..., model, b, a = 1, c = 0, scale = 1)
 }
 \arguments{
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{model}{\code{"rasch"}, \code{"2pl"} or \code{"3pl"} for scores of 0 and 1. For scores from 0 to the number of b's, \code{"partial_credit"}, whose logits compare neighbouring scores, or \code{"graded"}, whose logits are those of reaching each score.}
 \item{b}{The difficulty, the partial credit steps or the rising graded thresholds.}
 \item{a}{The slope. A Rasch item's is 1.}

@@ -10,7 +10,7 @@ pygmh_ItemBank(items, model = "rasch", seed = 0, ...)
 \item{items}{A list of the results of \code{\link{pygmh_Item}}, or a number of random items.}
 \item{model}{The model of random items, as in \code{\link{pygmh_Item}}.}
 \item{seed}{The same seed gives the same random items.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 }
 \value{The bank, for \code{\link{pygmh_simulate_test}} or \code{\link{pygmh_power_analysis}}.}
 \examples{

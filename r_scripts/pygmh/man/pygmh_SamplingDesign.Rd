@@ -10,7 +10,7 @@ pygmh_SamplingDesign(data = NULL, ..., weight = NULL, replicates = NULL,
 }
 \arguments{
 \item{data}{A data frame or the result of \code{\link{pygmh_long_responses}}, in which the other arguments may name columns. Without it, each is a vector with a value for each person.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{weight}{Each person's sampling weight. People whose weight is 0 are left out and counted.}
 \item{replicates}{The replicate weights, which are whole weights and not factors: a data frame, a matrix, or with \code{data} a list of names or a pattern such as \code{"W_FSTR*"}.}
 \item{replicate_method}{With \code{replicates}, \code{"fay"} (PISA), \code{"brr"}, \code{"jk1"} or \code{"jk2"} (NAEP). With \code{zone}, \code{"jk2"} (TIMSS to 2011) or \code{"jk2-full"} (TIMSS from 2015).}

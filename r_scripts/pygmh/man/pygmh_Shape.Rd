@@ -7,7 +7,7 @@
 pygmh_Shape(..., a = 0, b = 1, c = 0, d = 0, skewness = NULL, kurtosis = NULL)
 }
 \arguments{
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{a}{The constant.}
 \item{b}{The coefficient of Z.}
 \item{c}{The coefficient of Z^2.}

@@ -12,7 +12,7 @@ pygmh_common_odds_ratio(x, y = NULL, z = NULL, ..., method = "mh", zero_correcti
 \item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
 \item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
 \item{z}{With vectors, each person's stratum.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{method}{\code{"mh"} (Mantel-Haenszel, with the Robins-Breslow-Greenland variance, which also holds in thin strata) or \code{"logit"} (the inverse-variance mean of the strata's logarithms, which needs large ones).}
 \item{zero_correction}{For \code{"logit"}, what to add to each cell of a stratum whose own ratio is 0 or infinite. SAS adds 0.5.}
 \item{event}{The level or levels of the columns that count as the event, if that is not the first. An outcome such as 0/1, no/yes or FALSE/TRUE gets no estimate without it.}

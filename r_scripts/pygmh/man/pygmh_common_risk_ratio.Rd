@@ -12,7 +12,7 @@ pygmh_common_risk_ratio(x, y = NULL, z = NULL, ..., method = "mh", zero_correcti
 \item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
 \item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
 \item{z}{With vectors, each person's stratum.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{method}{\code{"mh"} (Mantel-Haenszel, with Greenland and Robins's variance) or \code{"logit"}.}
 \item{zero_correction}{As in \code{\link{pygmh_common_odds_ratio}}.}
 \item{event}{The level or levels of the columns that count as the event, if that is not the first. An outcome such as 0/1, no/yes or FALSE/TRUE gets no estimate without it.}

@@ -14,7 +14,7 @@ pygmh_gmh_test(x, y = NULL, z = NULL, hypothesis = "general", ..., row_scores = 
 \item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
 \item{z}{With vectors, each person's stratum.}
 \item{hypothesis}{\code{"general"}, \code{"row_means"}, \code{"column_means"} or \code{"correlation"}. After a table it may come second.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{row_scores}{A number for each level, by name or in the order that R shows; or \code{"rank"}, \code{"ridit"}, \code{"modridit"}, \code{"logrank"} or \code{"logrank_ties"}. The default is the values of the levels.}
 \item{column_scores}{The same for the columns.}
 \item{stratum_scores}{The same for ordered strata, such as age bands. Each A_h is multiplied by its stratum's centred score, which tests whether the association changes along them.}

@@ -8,14 +8,15 @@ pygmh_inspect_items(responses, ..., key = NULL, scoring = NULL, match = NULL,
     missing_codes = NULL, omitted = NULL, not_reached = NULL, max_score = NULL,
     min_score = NULL, recode = NULL, reverse = NULL, as_is = NULL, missing = "prorate",
     purification = "median", purify_on = "significance", preset = NULL,
-    field_test = NULL, anchor = NULL, match_levels = NULL, match_codes = NULL,
-    thick = NULL, alpha = 0.05, min_group_size = 50, min_focal_size = NULL,
-    min_total_size = 0, delta_thresholds = c(1, 1.5),
-    effect_size_thresholds = c(0.17, 0.25))
+    field_test = NULL, field_test_matching = "with_item", anchor = NULL,
+    match_levels = NULL, match_codes = NULL, thick = NULL, alpha = 0.05,
+    min_group_size = 50, min_focal_size = NULL, min_total_size = 0,
+    delta_thresholds = c(1, 1.5), effect_size_thresholds = c(0.17, 0.25),
+    class_rule = NULL, polytomous_class_rule = NULL, review = "B", wording = "test")
 }
 \arguments{
 \item{responses}{A data frame or matrix of people by items, or the result of \code{\link{pygmh_long_responses}}.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{key}{The correct answer of each item, by name, for scoring raw answers.}
 \item{scoring}{What each value means, as in \code{\link{pygmh_detect_dif}}.}
 \item{match}{An external score for each person, by which an adaptive test's items are judged.}
@@ -30,8 +31,9 @@ pygmh_inspect_items(responses, ..., key = NULL, scoring = NULL, match = NULL,
 \item{missing}{prorate matches people with a few blanks on an estimate of their score; separate, only with those who have the same blanks; zero takes a blank as omitted; timed does too, but takes those after a person's last answer as not reached; bank is for when each person saw a random part of the items. The default is prorate.}
 \item{purification}{How items with DIF leave the matching score: median, stepwise, iterative, two-stage or none. The default is median.}
 \item{purify_on}{What two-stage and iterative drop: significance or class_c. The default is significance.}
-\item{preset}{naep makes two passes, and drops only class C and CC items.}
+\item{preset}{naep makes two passes, and drops and reviews only class C and CC items. difr and jmetrik give those programs' classes, with no purification unless it is asked for.}
 \item{field_test}{Items that are studied, but are never in the matching score.}
+\item{field_test_matching}{What a field-test item is matched on: with_item adds its own score to the operational score, and operational does not. The default is with_item.}
 \item{anchor}{The items that form the matching score. There is then no purification.}
 \item{match_levels}{Cut the external score into this many levels of equal count. Otherwise whole numbers with up to 150 values stay as they are, and N other scores get sqrt N levels.}
 \item{match_codes}{Values of the external score that mean no score, such as -99. The word none says that its other values are all real.}
@@ -42,6 +44,10 @@ pygmh_inspect_items(responses, ..., key = NULL, scoring = NULL, match = NULL,
 \item{min_total_size}{The matched people that both groups need together. The default is 0.}
 \item{delta_thresholds}{Where classes B and C begin, for items with two scores. The default is c(1, 1.5).}
 \item{effect_size_thresholds}{Where classes BB and CC begin, for items with more. The default is c(0.17, 0.25).}
+\item{class_rule}{Your own rule for items with two scores, as in measure=smd,b=0.05,c=0.1,test=none.}
+\item{polytomous_class_rule}{The same for items with more.}
+\item{review}{B lists classes B and C for review, and items with a pattern. C lists class C alone. The default is B.}
+\item{wording}{On a questionnaire, a group scores lower or higher, and is not disadvantaged. The default is test.}
 }
 \value{A list with the data frames \code{items} and \code{values}, the \code{reliability} and the \code{findings}. \code{values} is a draft that \code{scoring} takes, once each score of \code{?} has been decided.}
 \examples{

@@ -11,7 +11,7 @@ pygmh_long_responses(data, person, item, score, ...)
 \item{person}{The column that says whose response a row holds.}
 \item{item}{The column that names the item.}
 \item{score}{The column of scores, or of raw answers that a key will score.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 }
 \value{The responses, for \code{\link{pygmh_detect_dif}}, \code{\link{pygmh_inspect_items}} and \code{\link{pygmh_SamplingDesign}}. They last for one R session.}
 \details{Time and memory follow the number of rows, which suits a large pool of items.}

@@ -12,7 +12,7 @@ pygmh_mann_whitney_probability(x, y = NULL, z = NULL, ..., column_scores = NULL,
 \item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
 \item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
 \item{z}{With vectors, each person's stratum.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{column_scores}{Scores by label, if the columns have no order. Only their order matters.}
 \item{treatment}{The row level in the numerator, if that is not the first. An exposure such as 0/1 gets no estimate without this or \code{control}.}
 \item{control}{The row level in the denominator. Among more than two rows, give \code{treatment} too.}

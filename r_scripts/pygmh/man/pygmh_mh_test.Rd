@@ -16,7 +16,7 @@ pygmh_mh_test(x, y = NULL, z = NULL, alternative = "two.sided", correct = TRUE,
 \item{correct}{Take 0.5 from the summed deviation, but never pass zero. Without it this is the Cochran-Mantel-Haenszel test that SAS prints.}
 \item{exact}{Use the conditional distribution of the sum of the first cells. The estimate and its interval are then conditional too.}
 \item{conf.level}{The level of the interval.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{correction}{Python's name for \code{correct}.}
 \item{event}{The level or levels of the columns that count as the event, if that is not the first. An outcome such as 0/1, no/yes or FALSE/TRUE gets no estimate without it.}
 \item{treatment}{The row level in the numerator, if that is not the first. An exposure such as 0/1 gets no estimate without this or \code{control}.}

@@ -14,7 +14,7 @@ pygmh_monte_carlo_test(x, y = NULL, z = NULL, hypothesis = "general", ...,
 \item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
 \item{z}{With vectors, each person's stratum.}
 \item{hypothesis}{\code{"general"}, \code{"row_means"}, \code{"column_means"} or \code{"correlation"}. After a table it may come second.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{resamples}{How many tables to sample.}
 \item{seed}{The same seed gives the same p-value.}
 \item{keep_draws}{Return each sampled table's Q in \code{draws}, to plot its distribution.}

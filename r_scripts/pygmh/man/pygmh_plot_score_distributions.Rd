@@ -9,7 +9,7 @@ pygmh_plot_score_distributions(results, focal = NULL, ..., file = NULL)
 \arguments{
 \item{results}{The result of \code{\link{pygmh_detect_dif}}. The whole analysis is used, even if you have dropped rows.}
 \item{focal}{The focal group. It may be left out if there is only one.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{file}{A file to save the figure in, such as \code{"Q4.pdf"}.}
 }
 \value{The Matplotlib figure, invisibly. It is drawn on the current device, or saved in \code{file}.}

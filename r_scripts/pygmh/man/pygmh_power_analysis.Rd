@@ -11,7 +11,7 @@ pygmh_power_analysis(test, ..., n_reference, shift, n_focal = NULL, power = NULL
 }
 \arguments{
 \item{test}{The items, or a length for Rasch items at the quantiles of a normal distribution.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{n_reference}{The size of the reference group.}
 \item{shift}{The size of the DIF, on the scale of b. For a Rasch item, delta is -2.35 times it.}
 \item{n_focal}{The size of the focal group. Half and twice that size are tried too.}

@@ -10,7 +10,7 @@ pygmh_read_design(study, ..., version = NULL, title = NULL, replications = NULL,
 }
 \arguments{
 \item{study}{A design file, or a paper's design: \code{"fidalgo-quintanilla"} or \code{"khalid"}.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{version}{The version of the design's format.}
 \item{title}{The heading of the study's report.}
 \item{replications}{The data sets simulated for each cell.}

@@ -1,15 +1,15 @@
 % Written by tools/write_r_package.py, from the docstrings and tools/r_package.toml.
 \name{pygmh_run_plan}
 \alias{pygmh_run_plan}
-\title{Check a whole plan, run every comparison on every form, and write one folder}
-\description{Check a whole plan, run every comparison on every form, and write one folder.}
+\title{Check a whole plan, and run every comparison on every form}
+\description{This is the way to all that \code{\link{pygmh_detect_dif}} lacks: labels, scales, pooling, the gap between the groups, item facts, bundles, distractors and last year's results.}
 \usage{
-pygmh_run_plan(plan, out, ..., on_step = NULL)
+pygmh_run_plan(plan, out = NULL, ..., on_step = NULL)
 }
 \arguments{
-\item{plan}{A TOML file, as \code{docs/plans.md} describes. Paths in it are relative to its folder.}
-\item{out}{The folder for the results, report and record. An earlier run is never overwritten.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{plan}{A TOML file, as \code{docs/plans.md} describes, whose paths are relative to its folder. Or a dict with the same keys, which needs no file: \code{file} and \code{item_info} may be data frames, \code{key} and \code{scoring} anything that \code{\link{pygmh_detect_dif}} takes, and \code{previous} a run that this function returned.}
+\item{out}{A folder for the results, report and record. An earlier run is never overwritten.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{on_step}{Is called with a line of progress at each step.}
 }
 \value{The sheets of the run's workbook, as a list of data frames.}

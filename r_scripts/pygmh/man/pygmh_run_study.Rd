@@ -9,7 +9,7 @@ pygmh_run_study(design, ..., workers = NULL, scheduler = NULL, batch_size = NULL
 }
 \arguments{
 \item{design}{The study, from \code{\link{pygmh_read_design}} or \code{\link{pygmh_Design}}.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{workers}{The number of local processes. The default is one for each core.}
 \item{scheduler}{The address of a Dask scheduler, to run there instead of on \code{workers}.}
 \item{batch_size}{The replications analysed together. The default suits the processor's cache.}

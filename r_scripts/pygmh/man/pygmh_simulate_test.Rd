@@ -12,7 +12,7 @@ pygmh_simulate_test(items, n_reference, n_focal, ..., dif_items = NULL,
 \item{items}{The reference group's items: an \code{\link{pygmh_ItemBank}}, or a list of the results of \code{\link{pygmh_Item}}.}
 \item{n_reference}{The size of the reference group, whose mean ability is 0.}
 \item{n_focal}{The size of the focal group.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{dif_items}{The positions of the items with DIF, from 1.}
 \item{pattern}{See \code{ItemBank.with_dif}.}
 \item{shift}{The size of the DIF. A positive one is against the focal group.}

@@ -9,7 +9,7 @@ pygmh_write_run(results, out, ..., data = NULL, title = NULL)
 \arguments{
 \item{results}{The result of \code{\link{pygmh_detect_dif}}. The whole analysis is used, even if you have dropped rows.}
 \item{out}{The folder. An earlier run in it is never overwritten.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{data}{The file that the items and groups were read from, whose SHA-256 the record then keeps.}
 \item{title}{The report's heading.}
 }

@@ -11,7 +11,7 @@ pygmh_zelen_test(x, y = NULL, z = NULL, ..., data = NULL, ordered = FALSE, event
 \item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
 \item{y}{With a vector \code{x}, each person's column, as in \code{mantelhaen.test}. People with an NA are counted as left out.}
 \item{z}{With vectors, each person's stratum.}
-\item{...}{Nothing more is taken. The arguments after this must be named in full.}
+\item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{data}{With a formula, the data frame or table that holds its variables. It may also come second.}
 \item{ordered}{Whether the order of text labels is meant, so that they score 1, 2, 3. An ordered factor needs no such word.}
 \item{event}{The level or levels of the columns that count as the event, if that is not the first. An outcome such as 0/1, no/yes or FALSE/TRUE gets no estimate without it.}

@@ -20,7 +20,7 @@ in_new_session <- function(code, variables = character()) {
   script <- withr::local_tempfile(lines = c("library(pygmh)", deparse(code)))
   withr::local_envvar(c(
     R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "",
-    PYTHON_SESSION_INITIALIZED = NA, variables
+    variables
   ))
   said <- suppressWarnings(system2(file.path(R.home("bin"), "Rscript"), shQuote(script), TRUE, TRUE))
   paste(said, collapse = " ")

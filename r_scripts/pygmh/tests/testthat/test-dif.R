@@ -39,3 +39,25 @@ test_that("long data, plots, runs and plans", {
   expect_true(!pygmh_verify_run("run")$ok)
   expect_identical(pygmh_run_plan("plan.toml", "planned")$results$item, paste0("Q", 1:6))
 })
+
+test_that("a committee's decisions are filed from a data frame", {
+  withr::local_dir(withr::local_tempdir())
+  pygmh_write_run(detected(demo[-(1:2)], demo$group, "North"), "run")
+  sheet <- pygmh_review_sheet("run")
+  expect_setequal(sheet$item, c("Q4", "Q9", "Q13", "Q18"))
+  expect_refusal(pygmh_file_decisions("run", sheet, "minutes"), "Q13")
+  sheet <- transform(sheet, decision = ifelse(item == "Q9", "remove", "keep"), reviewer = "Panel", date = as.Date("2026-05-04"))
+  told <- capture_messages(filed <- pygmh_file_decisions("run", sheet[4:1, ], "minutes"))
+  expect_match(told, "reason", all = FALSE)
+  expect_identical(filed$item[filed$decision == "remove"], "Q9")
+  expect_identical(unique(filed$date), "2026-05-04")
+  expect_true(pygmh_verify_run("minutes")$ok)
+})
+
+test_that("a plan may be a list that holds its data", {
+  plan <- list(
+    forms = list(list(file = demo, name = "demo", items = "Q1:Q6")),
+    comparisons = list(list(group = "group", reference = "North"))
+  )
+  expect_near(pygmh_run_plan(plan)$results$delta, coef(detected(demo[3:8], demo$group, "North")))
+})

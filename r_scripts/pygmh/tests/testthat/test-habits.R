@@ -109,11 +109,14 @@ test_that("tables and results survive saveRDS", {
   saved <- list(
     table = pygmh_LabelledTable(cures, event = "yes"), odds = pygmh_mh_test(UCBAdmissions), design = design,
     survey = pygmh_stratified_table(weighted, "arm", "cured", "site", design = design),
-    results = detected(demo[3:8], demo$group, "North"), long = pygmh_long_responses(cbind(demo[1:2], stack(demo[3:4])), "id", "ind", "values")
+    ranks = pygmh_mann_whitney_probability(~ supp + len, ToothGrowth),
+    cuts = pygmh_cumulative_odds_ratio(~ supp + len, ToothGrowth),
+    results = detected(demo[3:8], demo$group, "North"),
+    long = pygmh_long_responses(cbind(demo[1:2], stack(demo[3:4])), "id", "ind", "values")
   )
   uses <- quote(list(
     coef(summary(table)), confint(odds, level = 0.8), pygmh_gmh_test(survey)$p.value,
-    reticulate::py_to_r(design$df), as.table(pygmh_item_table(results, "Q4")),
+    confint(ranks, level = 0.8), confint(cuts, level = 0.8), reticulate::py_to_r(design$df), as.table(pygmh_item_table(results, "Q4")),
     pygmh_verify_run(pygmh_write_run(results, tempfile()))$ok, capture.output(results, table, odds)
   ))
   file <- withr::local_tempfile()

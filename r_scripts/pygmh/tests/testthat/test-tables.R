@@ -104,6 +104,17 @@ test_that("a continuous endpoint", {
   expect_near(pygmh_mann_whitney_probability(quakes$mag > 5, quakes$long, treatment = FALSE)$estimate, wins / prod(table(quakes$mag > 5)))
 })
 
+test_that("a trend has a sign, and strata have scores in R's order", {
+  trend <- pygmh_gmh_test(mtcars$cyl, mtcars$gear, hypothesis = "correlation", alternative = "l")
+  z <- sqrt(31) * cor(mtcars$cyl, mtcars$gear)
+  expect_near(trend[c("z", "p.value")], c(z, pnorm(z)))
+  expect_identical(trend$alternative, "less")
+  people <- transform(people_of(UCBAdmissions), Dept = factor(Dept, rev(LETTERS[1:6])))
+  along <- function(scores) pygmh_gmh_test(~ Admit + Gender | Dept, people, stratum_scores = scores)
+  expect_same(along(c(9, 5, 4, 3, 2, 1)), along(c(A = 1, B = 2, C = 3, D = 4, E = 5, F = 9)), tests)
+  expect_length(pygmh_monte_carlo_test(cures, resamples = 99, keep_draws = TRUE)$draws, 99)
+})
+
 test_that("the estimators", {
   one <- cures[, 2:1, 1]
   risks <- one[, 1] / rowSums(one)
