@@ -41,9 +41,11 @@ COLUMNS = by_name(
     Column(
         "odds_ratio",
         "number",
-        "Mantel and Haenszel's, or Liu and Agresti's; above 1 favours the reference group",
+        "Mantel and Haenszel's, or Liu and Agresti's; above 1, the reference group scores higher",
     ),
-    Column("delta", "number", "MH D-DIF, −2.35 ln(odds ratio); below 0 is against the focal group"),
+    Column(
+        "delta", "number", "MH D-DIF, −2.35 ln(odds ratio); below 0, the focal group scores lower"
+    ),
     Column("delta_se", "number", "its standard error"),
     Column(
         "smd",
