@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
+from pygmh._base.errors import InputError
 from pygmh.cli.console import (
     CHECK_FAILED,
     Format,
@@ -48,12 +49,21 @@ def compare(
     from pygmh.compare.agreement import as_text, compare_results
     from pygmh.io.write import to_json
 
-    agreement = compare_results(run, theirs, map=map, where=where, ours=ours, sheet=sheet, out=out)
-    if output_format is Format.table:
-        # A cause names the settings of the command that made the run.
+    def maker(command: str) -> Context:
+        """Advice names the settings of the command that made the run."""
         program: Any = context.find_root().command
-        maker = Context(program.get_command(context, "dif" if agreement.is_dif else "table"))
-        show(as_text(agreement, lambda line: as_options(as_options(line, maker), context)))
+        return Context(program.get_command(context, command))
+
+    try:
+        agreement = compare_results(
+            run, theirs, map=map, where=where, ours=ours, sheet=sheet, out=out
+        )
+    except InputError as error:
+        # Only a table's run has rows that a setting adds.
+        raise InputError(as_options(str(error), maker("table"))) from error
+    if output_format is Format.table:
+        made = maker("dif" if agreement.is_dif else "table")
+        show(as_text(agreement, lambda line: as_options(as_options(line, made), context)))
     elif output_format is Format.csv:
         show(csv_output(agreement.table))
     else:

@@ -147,7 +147,9 @@ def _inverted(measure: str, values: Mapping[str, Any], changes: Sequence[Change]
     """Without the counts, this is all that can be tried."""
     ends = {"estimate": "estimate", "low": "high", "high": "low"}
     ratios = ends if "ratio" in measure or measure == "exact" else {"odds_ratio": "odds_ratio"}
-    signed = ends if "difference" in measure else {x: x for x in ("delta", "smd", "effect_size")}
+    signed = (
+        ends if "difference" in measure else {x: x for x in ("delta", "smd", "effect_size", "z")}
+    )
     with np.errstate(divide="ignore"):
         inverse = {x: 1 / np.float64(values[y]) for x, y in ratios.items() if y in values}
     inverse |= {x: -values[y] for x, y in signed.items() if y in values}
@@ -257,19 +259,23 @@ def _two_arm_variants(row: OurRow, table: LabelledTable, field: str) -> Variants
     level = 0.95 if math.isnan(level) else level
     if is_square and row.measure in ("mh", "mh_corrected", "exact"):
         yield list(_one_sided(row.measure, table, level))
-    if field in ("low", "high") and "ratio" in row.measure and level > 0.5:
-        values = _recomputed(table, False, False, 2 * level - 1, 0, False)
-        if limits := values.get((row.measure, row.labels.get("stratum"))):
-            limits = {**limits, "confidence_level": level}
-            open_ends = ({"low": 0.0}, {"high": math.inf})
-            yield [Variant([Change("a one-sided interval")], limits | end) for end in open_ends]
-    is_directed = field in _INTERVAL or row.measure == "exact"
+    is_directed = field in {*_INTERVAL, "z"} or row.measure == "exact"
     arms, events = _directions(table) if is_directed else [[(_SAME, False)]] * 2
-    levels = [(_SAME, level)] + [
-        (Change(f"a confidence level of {x}", setting("confidence_level", x)), x)
+    # Each level comes with the values that then replace the computed ones.
+    levels: list[tuple[Change, tuple[float, dict[str, float]]]] = [(_SAME, (level, {}))]
+    levels += [
+        (Change(f"a confidence level of {x}", setting("confidence_level", x)), (x, {}))
         for x in _LEVELS
         if x != level and field in _INTERVAL
     ]
+    if field in _INTERVAL and "ratio" in row.measure and level > 0.5:
+        both = round(2 * level - 1, 12)
+        cause = f"a one-sided interval (one limit of the two-sided one at {both})"
+        one_sided = Change(cause, setting("confidence_level", both))
+        levels += [
+            (one_sided, (both, {"confidence_level": level, end: x}))
+            for end, x in (("low", 0.0), ("high", math.inf))
+        ]
     halves = [(_SAME, 0.0)]
     if is_square and field in _INTERVAL and "ratio" in row.measure and not table.counts.all():
         half = Change("0.5 added where a cell is zero", setting("zero_correction", 0.5))
@@ -277,11 +283,14 @@ def _two_arm_variants(row: OurRow, table: LabelledTable, field: str) -> Variants
     methods = _other_methods(row.measure) if is_square else {}
     measures = [(_SAME, row.measure), *((change, name) for name, change in methods.items())]
     place, is_exact = row.labels.get("stratum"), row.measure == "exact"
+
+    def changed(arm: bool, event: bool, limits: Any, half: float, measure: str) -> dict[str, Any]:
+        computed, fixed = limits
+        values = _recomputed(table, arm, event, computed, half, is_exact).get((measure, place))
+        return values | fixed if values else {}
+
     for choices in _by_simplicity([arms, events, levels, halves, measures]):
-        yield [
-            Variant(changes, _recomputed(table, *options, is_exact).get((measure, place), {}))
-            for changes, (*options, measure) in choices
-        ]
+        yield [Variant(changes, changed(*options)) for changes, options in choices]
 
 
 def _one_sided(measure: str, table: LabelledTable, level: float) -> Iterator[Variant]:
@@ -328,14 +337,23 @@ def _other_methods(measure: str) -> dict[str, Change]:
         return {"mh_corrected": _CORRECTED}
     logit = Change("the logit estimate", setting("method", "logit"))
     plain = Change("the Mantel-Haenszel estimate", setting("method", "mh"))
+    crude, adjusted = Change("the strata ignored"), Change("an adjustment for the strata")
+    score = Change("the Miettinen-Nurminen interval")
     families = [
-        {"odds_ratio": plain, "odds_ratio_logit": logit},
-        {"risk_ratio": plain, "risk_ratio_logit": logit},
+        {"odds_ratio": plain, "odds_ratio_logit": logit, "odds_ratio_crude": crude},
+        {
+            "risk_ratio": plain,
+            "risk_ratio_logit": logit,
+            "risk_ratio_mn": score,
+            "risk_ratio_crude": crude,
+        },
+        {"risk_ratio_column_2": plain, "risk_ratio_logit_column_2": logit},
+        *({f"risk_row_{k}": crude, f"adjusted_risk_row_{k}": adjusted} for k in (1, 2)),
         {
             "breslow_day": Change("no adjustment by Tarone", setting("tarone", False)),
             "breslow_day_tarone": Change("Tarone's adjustment", setting("tarone", True)),
         },
-        {"risk_difference": Change("Sato's Wald interval")}
+        {"risk_difference": Change("Sato's Wald interval"), "risk_difference_crude": crude}
         | {
             f"risk_difference_{x}": Change(f"the method {x}", setting("intervals", x))
             for x in ("mn", *_INTERVALS)

@@ -130,13 +130,16 @@ def _sas_ratios(rows: Sequence[Row], at: int) -> Quantities:
 def _sas_common_difference(rows: Sequence[Row], at: int) -> Quantities:
     method = rows[at]["method"]
     suffix = "" if key(method) == "mantelhaenszel" else f"_{measure_named(method)}"
-    return _of(f"risk_difference{suffix}", stderr="standard_error", **_SAS_LIMITS)
+    errors = dict.fromkeys(("stderr", "se"), "standard_error")
+    return _of(f"risk_difference{suffix}", **errors, **_SAS_LIMITS)
 
 
 def _sas_risks(rows: Sequence[Row], at: int) -> Quantities:
     row = key(rows[at]["row"])
-    measure = IN_STRATUM + ("risk_difference" if row == "difference" else f"risk_{row}")
-    return _of(measure, risk="estimate", lowercl="low", uppercl="high")
+    measure = f"{IN_STRATUM}risk_{row.replace('row', 'row_')}"
+    # An arm has two intervals there, and pygmh's default is the exact one.
+    kind = "exact" if row != "difference" and "exactlowercl" in rows[at] else ""
+    return _of(measure, risk="estimate", **{f"{kind}lowercl": "low", f"{kind}uppercl": "high"})
 
 
 _R_METHODS = {
@@ -174,7 +177,13 @@ def _difr(rows: Sequence[Row], at: int) -> Quantities:
 _FOR_TABLES = [
     Layout("SAS's CMH table", "SAS", "althypothesis", _sas_cmh, "statistic"),
     Layout("SAS's table of ratios", "SAS", "statistic|studytype value lowercl", _sas_ratios),
-    Layout("SAS's CommonPdiff", "SAS", "method value stderr", _sas_common_difference, "column"),
+    Layout(
+        "SAS's CommonPdiff",
+        "SAS",
+        "method value lowercl|stderr|se",
+        _sas_common_difference,
+        "column",
+    ),
     Layout("SAS's table of risks", "SAS", "row risk", _sas_risks, "control"),
     Layout("SAS's named rows", "SAS", "name1 nvalue1|cvalue1", _sas_named_rows, "label1 cvalue1"),
     Layout("SAS's OUTPUT data set", "SAS", "|".join(_SAS_VARIABLES.keys() - {"n"}), _sas_output),

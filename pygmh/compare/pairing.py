@@ -1,6 +1,7 @@
 """Each of their numbers beside ours. One that could be either of two is paired with neither."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,6 +33,11 @@ _STAND_INS = {
     "mh": ("general", "mh_corrected"),
     "mh_corrected": ("mh", "general"),
 }
+# SAS prints the same tables for one stratum and for everyone.
+_POOLED = {
+    f"{IN_STRATUM}{x}": f"{x}_crude" for x in ("odds_ratio", "risk_ratio", "risk_difference")
+} | {f"{IN_STRATUM}{x}": x for x in ("risk_row_1", "risk_row_2")}
+_EXACT = {*COUNTS, "confidence_level"}
 _ADDED_BY = {"exact": setting("exact", True), "zelen": setting("zelen", True)} | {
     f"risk_difference_{method}": setting("intervals", method)
     for method in ("binomial", "newcombe", "klingenberg", "summary_score")
@@ -77,6 +83,16 @@ class Pairing:
         self._shown = {name for name, labels in found.items() if len(labels) > 1}
         self._shown |= {"item", "stratum"}
         self._labels = {key(x) for row in self.ours.rows for x in (*row.labels, *row.variables)}
+        self._strata = {"stratum"} | {
+            key(name) for row in self.ours.rows if "stratum" in row.labels for name in row.variables
+        }
+        self._strata -= {
+            key(name)
+            for row in self.ours.rows
+            if "stratum" not in row.labels
+            for name in row.variables
+        }
+        self._advice: dict[str, str] = {}
         self._paired: set[tuple[OurRow, str]] = set()
         self._unused_names = dict(self.names)
 
@@ -109,15 +125,30 @@ class Pairing:
 
     def _require_a_pair(self, table: TheirTable) -> None:
         lines = [line for line in self.lines if line["file"] == table.name]
-        if any(line["status"] != ONLY_THEIRS for line in lines):
+        paired = [line for line in lines if line["status"] != ONLY_THEIRS]
+        reasons = list(dict.fromkeys(x["note"] for x in lines if x["status"] == ONLY_THEIRS))
+        # That a df or a count agrees proves nothing of the results that were left beside it.
+        if any(
+            x["status"] == DIFFERS or x["quantity"] not in _EXACT or not reasons for x in paired
+        ):
             return
-        reasons = list(dict.fromkeys(line["note"] for line in lines))[:3]
+        counts = text.listing(list(dict.fromkeys(line["quantity"] for line in paired)))
         raise InputError(
-            f"No number of {table.name} could be paired with pygmh's: "
-            f"{'; '.join(reasons) or 'its rows hold no number'}. Its columns are "
-            f"{text.listing(table.names, most=12)}. Say what they are with {setting('map')}, "
-            f"as in {'Q=item,D=delta' if self.ours.is_dif else 'Test=measure,Chisq=statistic'}"
-            f"{'' if self.ours.is_dif else ' or OR=odds_ratio.estimate'}."
+            f"No number of {table.name}{f' but {counts}' if paired else ''} could be paired with "
+            f"pygmh's: {'; '.join(reasons[:3]) or 'its rows hold no number'}. Its columns are "
+            f"{text.listing(table.names, most=12)}. {self._advice[table.name]}"
+        )
+
+    def _how_to_map(self, layout: Layout, rows: Sequence[Row]) -> str:
+        if layout.peer == "SAS" and rows and (names := list(layout.read(rows, 0))):
+            return (
+                f"It is read as {layout.name}, so {setting('map')} must give a column one of that "
+                f"table's names: {text.listing(names, most=8)}."
+            )
+        example = "Test=measure,Chisq=statistic or OR=odds_ratio.estimate"
+        return (
+            f"Say what they are with {setting('map')}, as in "
+            f"{'Q=item,D=delta' if self.ours.is_dif else example}."
         )
 
     def _add(self, table: TheirTable) -> None:
@@ -132,6 +163,9 @@ class Pairing:
             }
             for cells in table.cells.itertuples(index=False)
         ]
+        self._advice[table.name] = self._how_to_map(layout, rows)
+        if "control" in layout.labels.split():  # SAS's column of that name is no arm.
+            rows = [{x: cell for x, cell in row.items() if x != "control"} for row in rows]
         where = [
             condition._replace(column=found)
             for condition in self.where
@@ -150,7 +184,9 @@ class Pairing:
                     f"{setting('map')} turns {old!r} into {new!r}, which is not read in "
                     f"{table.name}. "
                     + (
-                        f"Name the measure too, as in odds_ratio.{new}, or map a column to measure."
+                        self._advice[table.name]
+                        if layout.peer == "SAS"
+                        else f"Name the measure too, as in odds_ratio.{new}, or map a column to measure."
                         if new in self.ours.fields
                         else suggestion(new, known)
                     )
@@ -195,7 +231,7 @@ class Pairing:
             line = {"file": table.name, "row": cell.position + 1, "column": original[cell.column]}
             line |= {"theirs_text": cell.text, "theirs": getattr(cell.number, "value", math.nan)}
             measure, name = cell.quantity or ("", "")
-            row = self._our_row(rows[cell.position], cell.quantity)
+            row = self._our_row(rows[cell.position], cell.quantity, peer)
             if isinstance(row, str):
                 if not is_blank(cell.text):
                     unpaired = {"measure": measure, "quantity": name, "status": ONLY_THEIRS}
@@ -216,17 +252,17 @@ class Pairing:
         for line, row, name, cell in paired:
             line |= _judged(row, name, cell, together[cell.position, row], peer)
 
-    def _our_row(self, theirs: Row, quantity: Quantity | None) -> OurRow | str:
+    def _our_row(self, theirs: Row, quantity: Quantity | None, peer: str) -> OurRow | str:
         """The one row that it can be, or else why there is none."""
         if quantity is None:
             return "the column has no name that pygmh reads"
         item, measure = spelling(theirs.get("item", "")), quantity.measure
         if self.ours.is_dif and not item:
             return "no column names the item"
-        stand_ins = (
-            self._rows.get((x, item if self.ours.is_dif else ""))
-            for x in (measure, *_STAND_INS.get(measure, ()))
-        )
+        measures = [measure, *_STAND_INS.get(measure, ())]
+        if peer == "SAS" and measure in _POOLED and not self._names_a_stratum(theirs):
+            measures.insert(0, _POOLED[measure])
+        stand_ins = (self._rows.get((x, item if self.ours.is_dif else "")) for x in measures)
         if not (candidates := next(filter(None, stand_ins), None)):
             if self.ours.is_dif:
                 return f"pygmh's side has no item {item}"
@@ -263,6 +299,11 @@ class Pairing:
             return f"pygmh's side has no {quantity.field}"
         return rows[0]
 
+    def _names_a_stratum(self, theirs: Row) -> bool:
+        """SAS heads a stratum's table `Table 2 of arm * response`."""
+        is_numbered = re.match(r"table \d+ of ", theirs.get("table", "").casefold())
+        return bool(is_numbered or self._strata & theirs.keys())
+
     def _line(self, row: OurRow, name: str, status: str) -> Line:
         value = row.values[name]
         labels = {x: y for x, y in row.labels.items() if x in self._shown and y}
@@ -292,13 +333,14 @@ def _cells(
                 cells.append(_Cell(at, column, written, quantity, number))
     columns: dict[str, dict[int, Printed]] = defaultdict(dict)
     for index, cell in enumerate(cells):
-        if (
-            cell.number
-            and cell.quantity
-            and cell.quantity.field not in {*COUNTS, "confidence_level"}
-        ):
+        if cell.number and cell.quantity and cell.quantity.field not in _EXACT:
             columns[cell.column][index] = cell.number
     has_full = any(x.is_full for numbers in columns.values() for x in numbers.values())
+    # An estimate and its limits are printed alike, so each shows the zeros that another dropped.
+    for column, numbers in [] if has_full else list(columns.items()):
+        fields = {x.field for index in numbers if (x := cells[index].quantity)}
+        if fields <= {"estimate", "low", "high"}:
+            columns[" interval"] |= columns.pop(column)
     for numbers in columns.values():
         measures = [(cells[index].quantity or ("",))[0] for index in numbers]
         rounded = with_precision(list(numbers.values()), measures, has_full)

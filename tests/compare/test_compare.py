@@ -272,7 +272,7 @@ def test_visits_and_arms_are_never_guessed():
 
 
 def test_a_blank_of_theirs_is_told_in_the_verdict(school):
-    found = compare_results(school, {"general.df": 1, "general.pvalue": "NE"})
+    found = compare_results(school, {"general.statistic": 4.0186, "general.pvalue": "NE"})
     assert "1 of theirs could not be paired" in repr(found)
 
 
@@ -393,3 +393,55 @@ def test_sas_own_results_for_the_cdisc_pilot(shared, cli):
     names += ",HDF=breslow_day.df,HP_value=breslow_day.pvalue"
     found = compare_results("two", [tests, estimates], map=names, where="schema=4")
     assert counts(found) == (15, 0, 0)
+
+
+@pytest.mark.parametrize("results", [{"Chisq": 99.1, "P": 0.9}, {"Value": ".", "Prob": "."}])
+def test_a_df_alone_is_no_agreement(school, results):
+    with pytest.raises(InputError, match=r"but df could be paired.*names: value, df and prob"):
+        compare_results(school, {"AltHypothesis": "General Association", "DF": 1, **results})
+
+
+def test_the_advice_for_a_renamed_sas_column_works(school):
+    theirs = {"AltHypothesis": "General Association", "Chisq": 4.0186}
+    with pytest.raises(InputError, match="names: value, df and prob"):
+        compare_results(school, theirs, map="Chisq=pvalue")
+    assert counts(compare_results(school, theirs, map="Chisq=value")) == (1, 0, 0)
+
+
+def test_counts_alone_can_be_compared(school):
+    assert compare_results(school, {"measure": "risk_row_1", "events": 50, "n": 117}).ok
+
+
+def test_a_limit_that_lost_its_zeros_is_as_precise_as_its_estimate(school):
+    theirs = {"measure": "odds_ratio", "estimate": 1.823, "low": 1.0095, "high": 3.3}
+    assert having(compare_results(school, theirs), "differs")["quantity"].tolist() == ["high"]
+
+
+@pytest.mark.parametrize("error", [{}, {"SE": "."}, {"StdErr": "."}])
+def test_common_differences_are_known_without_their_standard_error(school, error):
+    theirs = {"Method": "Mantel-Haenszel", "Value": 0.9, "LowerCL": 0.8, **error}
+    differing = having(compare_results(school, theirs), "differs")
+    assert differing["measure"].tolist() == ["risk_difference"] * 2
+
+
+def test_a_one_sided_interval_in_the_other_direction(school):
+    turned = StratifiedTable([np.array(x)[::-1] for x in SCHOOL])
+    theirs = {"measure": "odds_ratio", "estimate": turned.oddsratio_pooled, "low": 0}
+    theirs["high"] = turned.oddsratio_pooled_confint(0.1)[1]
+    (cause,) = set(having(compare_results(school, theirs), "differs")["cause"])
+    assert "row = 2 against 1, and a one-sided interval" in cause
+
+
+def test_sas_risks_of_everyone_are_each_arms_rate(school):
+    theirs = {"Control": "1", "Row": ["Row 1", "Row 2"], "Risk": [50 / 117, 39 / 106]}
+    assert counts(compare_results(school, theirs | {"Table": "Table a * b"})) == (2, 0, 0)
+    for stratum in ({"Table": "Table 1 of a * b"}, {"stratum": 1}):
+        with pytest.raises(InputError, match="no stratum's risk_row_1"):
+            compare_results(school, theirs | stratum)
+
+
+def test_sas_tables_without_strata_meet_the_crude_estimates(school):
+    crude = pd.DataFrame({"measure": ["odds_ratio_crude"], "estimate": [1.5]})
+    ours = pd.concat([school.to_frame().query("measure != 'odds_ratio_crude'"), crude])
+    found = compare_results(ours, {"Statistic": "Odds Ratio", "Value": 1.5, "LowerCL": "."})
+    assert having(found, "agrees")["measure"].tolist() == ["odds_ratio_crude"]
