@@ -63,6 +63,9 @@ class Variant(NamedTuple):
 Variants = Iterator[list[Variant]]
 """In groups of equally simple ones, the simplest first. Each is computed only when needed."""
 
+Settings = tuple[tuple[str, Any], ...]
+"""Keywords of `summarize_table`, in a form that can be cached."""
+
 _SAME = Change()
 _CORRECTED = Change("the continuity correction (pygmh's mh_corrected)", setting("correction", True))
 _UNCORRECTED = Change("no continuity correction (pygmh's mh)", setting("correction", False))
@@ -276,20 +279,27 @@ def _two_arm_variants(row: OurRow, table: LabelledTable, field: str) -> Variants
             (one_sided, (both, {"confidence_level": level, end: x}))
             for end, x in (("low", 0.0), ("high", math.inf))
         ]
-    halves = [(_SAME, 0.0)]
+    extras: list[tuple[Change, Settings]] = [(_SAME, ())]
     if is_square and field in _INTERVAL and "ratio" in row.measure and not table.counts.all():
         half = Change("0.5 added where a cell is zero", setting("zero_correction", 0.5))
-        halves.append((half, 0.5))
+        extras.append((half, (("zero_correction", 0.5),)))
+    if row.measure.startswith("risk_row") and not math.isnan(row.values.get("low", math.nan)):
+        extras += [
+            (Change(f"the {x} interval", setting("rate_interval", x)), (("rate_interval", x),))
+            for x in ("clopper_pearson", "wald", "wilson")
+        ]
     methods = _other_methods(row.measure) if is_square else {}
     measures = [(_SAME, row.measure), *((change, name) for name, change in methods.items())]
     place, is_exact = row.labels.get("stratum"), row.measure == "exact"
 
-    def changed(arm: bool, event: bool, limits: Any, half: float, measure: str) -> dict[str, Any]:
+    def changed(
+        arm: bool, event: bool, limits: Any, extra: Settings, measure: str
+    ) -> dict[str, Any]:
         computed, fixed = limits
-        values = _recomputed(table, arm, event, computed, half, is_exact).get((measure, place))
+        values = _recomputed(table, arm, event, computed, extra, is_exact).get((measure, place))
         return values | fixed if values else {}
 
-    for choices in _by_simplicity([arms, events, levels, halves, measures]):
+    for choices in _by_simplicity([arms, events, levels, extras, measures]):
         yield [Variant(changes, changed(*options)) for changes, options in choices]
 
 
@@ -373,14 +383,14 @@ def _recomputed(
     swaps_arms: bool,
     swaps_event: bool,
     level: float,
-    half: float,
+    extra: Settings,
     exact: bool,
 ) -> dict[tuple[str, str | None], dict[str, Any]]:
     """Every row of the summary, by its measure and stratum."""
     for side, is_swapped in ((ROW, swaps_arms), (COLUMN, swaps_event)):
         table = with_levels(table, side, [1, 0]) if is_swapped else table
     table = replace(table, needs_event=False, needs_treatment=False)
-    keywords: dict[str, Any] = {"intervals": _INTERVALS, "zero_correction": half, "exact": exact}
+    keywords: dict[str, Any] = {"intervals": _INTERVALS, "exact": exact, **dict(extra)}
     summary = summarize_table(
         table, confidence_level=level, **(keywords if table.shape[COLUMN] == 2 else {})
     )

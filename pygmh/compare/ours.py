@@ -36,7 +36,7 @@ from pygmh.tables.results import TEXT_COLUMNS, TIDY_COLUMNS, TidyResult
 from pygmh.tables.summary import TableSummary
 
 CLASSES = ("dif_class", "class_unpurified")
-COUNTS = {"df", "events", "n", "n_used"} | {
+COUNTS: set[str] = {"df", "events", "n", "n_used"} | {
     name for name, column in COLUMNS.items() if column.kind in ("count", "df")
 }
 DERIVED = "log_variance"

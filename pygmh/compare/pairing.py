@@ -37,7 +37,7 @@ _STAND_INS = {
 _POOLED = {
     f"{IN_STRATUM}{x}": f"{x}_crude" for x in ("odds_ratio", "risk_ratio", "risk_difference")
 } | {f"{IN_STRATUM}{x}": x for x in ("risk_row_1", "risk_row_2")}
-_EXACT = {*COUNTS, "confidence_level"}
+_EXACT: set[str] = {*COUNTS, "confidence_level"}
 _ADDED_BY = {"exact": setting("exact", True), "zelen": setting("zelen", True)} | {
     f"risk_difference_{method}": setting("intervals", method)
     for method in ("binomial", "newcombe", "klingenberg", "summary_score")
@@ -186,7 +186,8 @@ class Pairing:
                     + (
                         self._advice[table.name]
                         if layout.peer == "SAS"
-                        else f"Name the measure too, as in odds_ratio.{new}, or map a column to measure."
+                        else f"Name the measure too, as in odds_ratio.{new}, or map a column to "
+                        "measure."
                         if new in self.ours.fields
                         else suggestion(new, known)
                     )
