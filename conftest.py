@@ -12,6 +12,7 @@ from pygmh import r
 from pygmh._base.bundled import DEMO
 from pygmh.cli.main import app
 from tests.support.paths import SHARED
+from tests.support.r_package import python_for_r, r_library, r_package  # noqa: F401
 
 settings.register_profile(
     "seeded",

@@ -2,12 +2,10 @@
 
 import contextlib
 import io
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -36,7 +34,6 @@ def imagined_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples") / "samples"
     write_samples(folder)
     shutil.copytree(DEMO.parent, folder / "pygmh" / "data")
-    shutil.copytree(ROOT / "r_scripts", folder / "r_scripts")
     return folder
 
 
@@ -57,17 +54,16 @@ def run_python(code, namespace):
 
 def run_r(code):
     Path("example.R").write_text(code)
-    environment = os.environ | {"RETICULATE_PYTHON": sys.executable}
-    finished = subprocess.run(
-        ["Rscript", "example.R"], capture_output=True, text=True, env=environment
-    )
+    finished = subprocess.run(["Rscript", "example.R"], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
     return finished.stdout
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [as_parameter(page) for page in PAGES if blocks(page)])
-def test_the_examples(page, cli, imagined_files):
+def test_the_examples(page, cli, imagined_files, request):
+    if "library(pygmh)" in "".join(code for _, code in blocks(page)):
+        request.getfixturevalue("r_package")
     shutil.copytree(imagined_files, ".", dirs_exist_ok=True)
     namespace, output = {}, ""
     for language, code in blocks(page):

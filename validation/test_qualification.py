@@ -104,7 +104,7 @@ def test_validate_passes_and_calls_what_it_covers(cli, tmp_path, monkeypatch):
 
 @pytest.mark.r
 @pytest.mark.slow
-def test_the_steps_that_start_r_pass_and_call_what_they_cover():
+def test_the_steps_that_start_r_pass_and_call_what_they_cover(r_package):
     uncalled = Uncalled(WITH_R)
     for name in (name for name, step in STEPS.items() if step.starts_r):
         outcome = uncalled.run_step(name)

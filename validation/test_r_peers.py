@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -80,7 +79,6 @@ def test_difr_on_generated_responses(purification):
         ("coin.R", "1.52460666"),
         ("known_differences.R", "1.426946"),
         ("record.R", "1.42694622"),
-        ("pygmh.R", "0.2278"),
         ("difr.R", "log_variance"),
     ],
 )
@@ -92,7 +90,6 @@ def test_each_script_runs_alone(script, expected, tmp_path):
         capture_output=True,
         text=True,
         cwd=tmp_path,
-        env=os.environ | {"RETICULATE_PYTHON": sys.executable},
     )
     assert finished.returncode == 0, finished.stderr
     assert expected in finished.stdout

@@ -10,6 +10,7 @@ from pygmh.qualify import (
     dif,
     patterns,
     peers,
+    r_package,
     readers,
     references,
     runs,
@@ -156,6 +157,8 @@ STEPS: dict[str, Step] = {
     **_in_r("svyglm", PEER, partial(survey.survey_checks, peer="svyglm")),
     **_in_r("withReplicates", SCRIPT, partial(survey.survey_checks, peer="withReplicates")),
     "verify --r": Step(SCRIPT, "the run's own R script", runs.base_r_checks, starts_r=True),
+    "the R package": Step(PEER, "base R's own functions", r_package.number_checks, starts_r=True),
+    "R's help pages": Step(RULE, "their examples", r_package.example_checks, starts_r=True),
     "rpy2": Step(RULE, "what R itself holds", peers.conversion_checks, starts_r=True),
     "difR through rpy2": Step(PEER, "difR's difMH", peers.difr_checks, starts_r=True),
 }

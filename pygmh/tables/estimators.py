@@ -294,7 +294,7 @@ def cumulative_odds_ratio(
         label="Cumulative odds ratio, Liu-Agresti",
         _scale="ratio",
         _contributing=strata,
-        _of_each_stratum=lambda: Effects(*each),
+        _of_each_stratum=partial(Effects, *each),
     )
 
 
@@ -348,7 +348,7 @@ def mann_whitney_probability(
         label="Mann-Whitney probability",
         _scale="probability",
         _contributing=strata,
-        _of_each_stratum=lambda: Effects(*each),
+        _of_each_stratum=partial(Effects, *each),
     )
 
 
