@@ -2,13 +2,13 @@
 #
 #   Rscript reproduce.R [RUN_FOLDER [OUTPUT.csv]]
 #
-# The default folder is the one that holds this script. It recomputes the rows of results.csv, but
+# The default folder is the one that holds this script. It recomputes results.csv and strata.csv, but
 # for Monte Carlo p-values, and exits with 1 if they differ. This file is the same for every run:
 # names and labels are only ever read as data.
 #
 # A table has `cells` (row, column, stratum, count), and the levels' `labels` and `scores`.
 
-FIGURES <- c("statistic", "df", "pvalue", "estimate", "standard_error", "low", "high", "events", "nominal_pvalue")
+FIGURES <- c("statistic", "df", "pvalue", "estimate", "standard_error", "low", "high", "events", "nominal_pvalue", "z")
 
 strata_of <- function(table, columns_vary = TRUE) {
   Filter(function(x) {
@@ -44,7 +44,7 @@ centred <- function(x, table, side, is_scored) {
 
 chi_square <- function(Q, df) list(statistic = Q, df = df, pvalue = pchisq(Q, df, lower.tail = FALSE))
 
-generalized <- function(table, scores_rows, scores_columns) {
+generalized <- function(table, scores_rows, scores_columns, is_signed = FALSE) {
   size <- as.numeric(lengths(table$labels))
   is_scored <- c(scores_rows, scores_columns)
   is_large <- !any(is_scored) && (prod(size) > 2500 || prod(size)^2 * length(unique(table$cells$stratum)) > 1e8)
@@ -62,7 +62,8 @@ generalized <- function(table, scores_rows, scores_columns) {
   parts <- eigen(cov2cor(W), symmetric = TRUE)
   kept <- parts$values > 1e-12 * parts$values[1]
   rotated <- crossprod(parts$vectors[, kept, drop = FALSE], G[varies] / sqrt(diag(W)))
-  chi_square(sum(rotated^2 / parts$values[kept]), sum(kept))
+  test <- chi_square(sum(rotated^2 / parts$values[kept]), sum(kept))
+  c(test, if (is_signed) list(z = sign(G[1]) * sqrt(test$statistic)))
 }
 
 # The strata as a data frame of a, b / c, d, where `event` says which columns count as the first.
@@ -105,6 +106,47 @@ risk_ratio <- function(x, z) with(x, {
   R <- sum(a * n2 / N)
   S <- sum(c * n1 / N)
   ratio(R / S, sum((n1 * n2 * (a + c) - a * c * N) / N^2) / (R * S), z)
+})
+
+# Miettinen and Nurminen's interval for the risk ratio, searched for on the log scale.
+ratio_score <- function(x, z) with(x, {
+  estimate <- risk_ratio(x, z)$estimate
+  if (is.na(estimate)) return(list())
+  accepts <- function(log_ratio) {
+    theta <- exp(log_ratio)
+    B <- (n1 + c) * theta + n2 + a
+    p2 <- 2 * (a + c) / (B + sqrt(((n1 + c) * theta - n2 - a)^2 + 4 * theta * b * d))
+    p1 <- theta * p2
+    variances <- (p1 * (1 - p1) / n1 + theta^2 * p2 * (1 - p2) / n2) * N / (N - 1)
+    sum((a * n2 - theta * c * n1) / N)^2 <= z^2 * sum((n1 * n2 / N)^2 * variances)
+  }
+  limit <- function(end) exp(last_true(accepts, min(max(log(estimate), -55), 55), end))
+  list(estimate = estimate, low = if (estimate > 0) limit(-60) else 0, high = if (estimate < Inf) limit(60) else Inf)
+})
+
+proportion <- function(estimate, limits, ...) {
+  if (!isTRUE(limits[1] < limits[2])) limits <- c(NA, NA)
+  list(estimate = estimate, low = max(limits[1], 0), high = min(limits[2], 1), ...)
+}
+
+rate <- function(events, n, settings, z) {
+  p <- events / n
+  tail <- (1 - settings$confidence_level) / 2
+  limits <- if (n > 0) switch(
+    settings$rate_interval,
+    clopper_pearson = qbeta(c(tail, 1 - tail), events + 0:1, n - events + 1:0),
+    wald = p + c(-z, z) * sqrt(p * (1 - p) / n),
+    wilson = (events + z^2 / 2 + c(-z, z) * sqrt(n * p * (1 - p) + z^2 / 4)) / (n + z^2)
+  )
+  proportion(p, limits, events = events)
+}
+
+adjusted_rate <- function(x, row, z) with(x, {
+  w <- n1 * n2 / N / sum(n1 * n2 / N)
+  n <- if (row == 1) n1 else n2
+  p <- (if (row == 1) a else c) / n
+  error <- sqrt(sum(w^2 * p * (1 - p) / n))
+  proportion(sum(w * p), sum(w * p) + c(-z, z) * error, standard_error = error)
 })
 
 logit <- function(x, is_odds, correction, z) {
@@ -172,12 +214,13 @@ risk_difference <- function(x, method, settings, z) with(x, {
   )
 })
 
-mantel_haenszel <- function(x, correction, is_as_in_r = FALSE) with(x, {
+mantel_haenszel <- function(x, correction, is_withheld, is_as_in_r = FALSE) with(x, {
   if (!nrow(x)) return(list(df = 0))
   variance <- sum(n1 * n2 * (a + c) * (b + d) / (N^2 * (N - 1)))
   deviation <- sum((a * d - b * c) / N)
   if (is_as_in_r && abs(deviation) < correction - 1e-9) correction <- 0
-  chi_square(max(abs(deviation) - correction, 0)^2 / variance, 1)
+  z <- sign(deviation) * max(abs(deviation) - correction, 0) / sqrt(variance)
+  c(chi_square(z^2, 1), if (!is_withheld) list(z = z))
 })
 
 breslow_day <- function(x, tarone, is_nominal) with(x, {
@@ -310,8 +353,13 @@ analyses_of <- function(table, control) {
 recomputed <- function(measure, table, settings, is_withheld) {
   z <- -qnorm((1 - settings$confidence_level) / 2)
   if (startsWith(measure, "risk_row_")) return(with(table$cells[table$cells$row == substring(measure, 10), ], {
-    list(events = sum(count[column == 1]), estimate = sum(count[column == 1]) / sum(count))
+    rate(sum(count[column == 1]), sum(count), settings, z)
   }))
+  if (startsWith(measure, "adjusted_")) return(adjusted_rate(fours(strata_of(table, FALSE)), substring(measure, 19), z))
+  if (endsWith(measure, "_crude")) {
+    table$cells$stratum <- rep(1, nrow(table$cells))
+    measure <- sub("_crude", "", measure)
+  }
   if (is_withheld && grepl("^(odds_|risk_|cumulative_odds_ratio|mann_whitney)", measure)) return(list())
   follows <- function(peer) identical(settings$conventions, peer)
   event <- if (endsWith(measure, "_column_2")) 2 else 1
@@ -322,21 +370,22 @@ recomputed <- function(measure, table, settings, is_withheld) {
   }
   switch(
     sub("_(column_2|monte_carlo)$", "", measure),
-    correlation = generalized(table, TRUE, TRUE),
+    correlation = generalized(table, TRUE, TRUE, measure == "correlation" && any(lengths(table$labels) != 2)),
     row_means = generalized(table, FALSE, TRUE),
     column_means = generalized(table, TRUE, FALSE),
     general = generalized(table, FALSE, FALSE),
-    van_elteren = generalized(in_score_order(table), FALSE, TRUE),
+    van_elteren = generalized(in_score_order(table), FALSE, TRUE, length(table$labels$row) == 2 && !is_withheld),
     cumulative_odds_ratio = liu_agresti(in_score_order(table), z),
     mann_whitney = mann_whitney(in_score_order(table), z),
-    mh = mantel_haenszel(varying(), 0),
-    mh_corrected = mantel_haenszel(varying(), 0.5, follows("r")),
+    mh = mantel_haenszel(varying(), 0, is_withheld),
+    mh_corrected = mantel_haenszel(varying(), 0.5, is_withheld, follows("r")),
     breslow_day = breslow_day(varying(), FALSE, follows("sas")),
     breslow_day_tarone = breslow_day(varying(), TRUE, follows("sas")),
     zelen = zelen(varying()),
     exact = exact(varying(), fours(list(table$cells))$a, settings$confidence_level, is_withheld),
     odds_ratio = odds_ratio(varying(), z),
     risk_ratio = risk_ratio(varying(FALSE), z),
+    risk_ratio_mn = ratio_score(varying(FALSE), z),
     odds_ratio_logit = logit(varying(), TRUE, settings$zero_correction, z),
     risk_ratio_logit = logit(varying(), FALSE, settings$zero_correction, z),
     mantel_fleiss = with(varying(), list(statistic = min(
@@ -344,6 +393,38 @@ recomputed <- function(measure, table, settings, is_withheld) {
     ))),
     stop("results.csv has an unknown measure: ", measure)
   )
+}
+
+# The rows of strata.csv for one 2 x 2 table, of the strata that hold somebody.
+by_stratum <- function(table, is_withheld) {
+  strata <- split(table$cells, table$cells$stratum)
+  do.call(rbind, lapply(c("odds_ratio", "risk_ratio", "risk_difference"), function(measure) {
+    own <- t(vapply(strata, function(cells) {
+      table$cells <- cells
+      figures_of(recomputed(measure, table, table$settings, is_withheld), c("estimate", "low", "high"))
+    }, c(estimate = 0, low = 0, high = 0)))
+    weight <- with(fours(strata), (N >= 2) / N * switch(measure, odds_ratio = b * c, risk_ratio = n1 * c, n1 * n2))
+    cbind(own, weight = weight / if (is_withheld) NA else sum(weight))
+  }))
+}
+
+figures_of <- function(found, names) vapply(names, function(name) as.numeric(c(found[[name]], NA)[1]), 0)
+
+# Prints each number of a file that is not the recomputed one, and returns how many there are.
+count_differences <- function(file, reported, results, is_skipped = FALSE) {
+  given <- matrix(as.numeric(as.matrix(reported[colnames(results)])), nrow(reported))
+  is_pvalue <- endsWith(colnames(results), "pvalue")[col(given)]
+  allowed <- ifelse(is_pvalue, 1e-6 * results + 1e-300, 1e-8 * abs(results) + 1e-10)
+  agrees <- ifelse(
+    is.finite(given) & is.finite(results), abs(given - results) <= allowed,
+    (is.na(given) & is.na(results)) | (!is.na(given == results) & given == results)
+  )
+  wrong <- which(!agrees & !is_skipped)
+  cat(sprintf(
+    "%s differs: line %d, column %s has %.12g, but R gives %.12g\n", file,
+    as.integer(rownames(reported))[row(given)[wrong]] + 1L, colnames(results)[col(given)[wrong]], given[wrong], results[wrong]
+  ), sep = "")
+  length(wrong)
 }
 
 reproduce <- function(folder, output = NA) {
@@ -357,10 +438,11 @@ reproduce <- function(folder, output = NA) {
   reported <- read("results.csv", colClasses = "character", check.names = FALSE)
   # Outside a UTF-8 locale, R leaves a byte-order mark on the first heading.
   names(reported) <- sub("^\\xef\\xbb\\xbf", "", names(reported), perl = TRUE, useBytes = TRUE)
-  # Runs of format version 2 have neither nominal_pvalue nor needs_treatment.
+  # Runs of format version 2 lack these settings and columns.
   if (is.null(settings$needs_treatment)) {
     settings$needs_treatment <- FALSE
-    FIGURES <- setdiff(FIGURES, "nominal_pvalue")
+    settings$rate_interval <- "none"
+    FIGURES <- setdiff(FIGURES, c("nominal_pvalue", "z"))
   }
   analyses <- do.call(c, lapply(settings$table, function(k) {
     sides <- split(levels[levels$table == k, ], levels$side[levels$table == k])[c("row", "column")]
@@ -374,35 +456,34 @@ reproduce <- function(folder, output = NA) {
   analysis <- cumsum(reported$measure == "correlation")
   stopifnot(max(analysis) == length(analyses))
   has_event <- tapply(reported$measure == "risk_row_1", analysis, any)
+  is_withheld <- vapply(seq_along(analyses), function(k) with(analyses[[k]], {
+    (length(labels$column) == 2 && !has_event[k]) || as.logical(settings$needs_treatment)
+  }), NA)
   results <- t(vapply(seq_len(nrow(reported)), function(line) {
     table <- analyses[[analysis[line]]]
     # Zelen's test has no figures where it needs too many steps, which pygmh verify confirms.
     is_skipped <- reported$measure[line] == "zelen" && is.na(reported$statistic[line])
     found <- if (is_skipped) list(df = 0) else {
-      needs_event <- length(table$labels$column) == 2 && !has_event[analysis[line]]
-      is_withheld <- needs_event || as.logical(table$settings$needs_treatment)
-      recomputed(reported$measure[line], table, table$settings, is_withheld)
+      recomputed(reported$measure[line], table, table$settings, is_withheld[analysis[line]])
     }
-    vapply(FIGURES, function(name) as.numeric(c(found[[name]], NA)[1]), 0)
+    figures_of(found, FIGURES)
   }, numeric(length(FIGURES))))
-  given <- matrix(as.numeric(as.matrix(reported[FIGURES])), nrow(reported))
-  is_pvalue <- array(endsWith(FIGURES, "pvalue")[col(given)], dim(given))
-  allowed <- ifelse(is_pvalue, 1e-6 * results + 1e-300, 1e-8 * abs(results) + 1e-10)
-  agrees <- ifelse(
-    is.finite(given) & is.finite(results), abs(given - results) <= allowed,
-    (is.na(given) & is.na(results)) | (!is.na(given == results) & given == results)
-  )
-  is_sampled <- is_pvalue & endsWith(reported$measure, "_monte_carlo")
+  is_sampled <- outer(endsWith(reported$measure, "_monte_carlo"), endsWith(FIGURES, "pvalue"), "&")
   results[is_sampled] <- NA
   frame <- data.frame(analysis, measure = reported$measure, results)
   if (is.na(output)) print(frame, digits = 6) else write.csv(frame, output, row.names = FALSE, na = "")
-  wrong <- which(!agrees & !is_sampled)
-  cat(sprintf(
-    "results.csv differs: line %d, column %s has %.12g, but R gives %.12g\n",
-    row(given)[wrong] + 1, FIGURES[col(given)[wrong]], given[wrong], results[wrong]
-  ), sep = "")
-  cat(sprintf("%d rows recomputed in %s: %d differences.\n", nrow(frame), R.version.string, length(wrong)))
-  length(wrong)
+  wrong <- count_differences("results.csv", reported, results, is_sampled)
+
+  is_fourfold <- vapply(analyses, function(x) all(lengths(x$labels) == 2) && nrow(x$cells) > 0, NA)
+  if (any(is_fourfold)) {
+    strata <- read("strata.csv", colClasses = "character")
+    strata <- strata[as.numeric(strata$n) > 0, ]
+    own <- do.call(rbind, Map(by_stratum, analyses[is_fourfold], is_withheld[is_fourfold]))
+    stopifnot(nrow(own) == nrow(strata))
+    wrong <- wrong + count_differences("strata.csv", strata, own[, colnames(own) %in% names(strata), drop = FALSE])
+  }
+  cat(sprintf("%d rows recomputed in %s: %d differences.\n", nrow(frame), R.version.string, wrong))
+  wrong
 }
 
 if (sys.nframe() == 0L) {

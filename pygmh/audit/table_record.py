@@ -111,7 +111,7 @@ class TableRecord(Schema):
         shared = self.settings.model_dump(include={"confidence_level", "margin", "alternative"})
         shared["zero_correction"] = self.settings.logit_correction
         if self.version > 2:
-            shared["conventions"] = self.settings.conventions
+            shared |= self.settings.model_dump(include={"conventions", "rate_interval"})
         if self.design is not None:
             shared["weighted"] = True
         for side, scores in given.items():

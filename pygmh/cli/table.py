@@ -56,7 +56,7 @@ def table(
     ] = False,
 ) -> None:
     """Test a stratified table, as SAS PROC FREQ does under CMH."""
-    from pygmh.audit.table_record import FOLDER
+    from pygmh.audit.table_record import FOLDER, STRATA
     from pygmh.io.table_file import TableSource
     from pygmh.runs.table import run_table, save_table_run
     from pygmh.tables.analysis import TableSettings
@@ -92,7 +92,8 @@ def table(
         worked = _explain(run, "general" if hypothesis is None else hypothesis, shown)
     respell = partial(as_options, context=context)
     if output_format is Format.table:
-        summary = as_text(sections(run.summary.analyses), respell)
+        all_strata = "the output of --format json" if out is None else str(out / STRATA)
+        summary = as_text(sections(run.summary.analyses, all_strata), respell)
         show(summary if worked is None else f"{summary}\n\n{respell(str(worked))}")
     else:
         _show_rows(run, output_format)

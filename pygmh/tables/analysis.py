@@ -1,20 +1,23 @@
 """The settings of a table's summary, and the rows that they ask for."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import field_validator, model_validator
 
 from pygmh._base import limits, text
 from pygmh._base.errors import InputError, require_choice, require_probability, setting
 from pygmh._base.schema import Schema, option
-from pygmh.tables.build.direction import as_list, with_levels
+from pygmh.tables.build.direction import as_list, regrouped, with_levels
 from pygmh.tables.contrasts import HYPOTHESES, Scores, UnorderedLevelsError, checked_scores
 from pygmh.tables.design_based import TooFewReplicatesError
 from pygmh.tables.diagnostics import breslow_day_test, mantel_fleiss, zelen_or_reason
-from pygmh.tables.estimate import Estimate, RiskDifference
+from pygmh.tables.estimate import Estimate, RiskDifference, RiskRatio, quantile
 from pygmh.tables.estimators import (
     common_odds_ratio,
     common_risk_difference,
@@ -24,15 +27,15 @@ from pygmh.tables.estimators import (
     mann_whitney_probability,
 )
 from pygmh.tables.gmh import gmh_test
-from pygmh.tables.kernels.batched import COLUMN, ROW
-from pygmh.tables.kernels.differences import INTERVALS
+from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM
+from pygmh.tables.kernels.differences import INTERVALS, RATE_INTERVALS, adjusted_rates, rate_limits
 from pygmh.tables.kernels.effects import first_cell_deviations
 from pygmh.tables.kernels.quadratic import ALTERNATIVES
 from pygmh.tables.kernels.stack import TableStack
 from pygmh.tables.labelled import Axis, LabelledTable, TooManyLevelsError, refuse_with_design
 from pygmh.tables.mh import mh_test
 from pygmh.tables.monte_carlo import resampled
-from pygmh.tables.results import size_entries, undefined_test
+from pygmh.tables.results import NO_WIDTH, size_entries, undefined_test
 
 _TWO_BY_TWO = ("exact", "zelen", "zero_correction", "intervals", "margin")
 SCORES_HELP = (
@@ -61,7 +64,13 @@ class TableSettings(Schema):
     )
     confidence_level: float = option(0.95, "The level of every interval.", "LEVEL")
     intervals: tuple[str, ...] = option(
-        (), "More for the risk difference: binomial, newcombe, klingenberg, summary_score.", "NAMES"
+        (),
+        "For the risk difference: wald, mn, binomial, newcombe, klingenberg, summary_score. The "
+        "first is the main result.",
+        "NAMES",
+    )
+    rate_interval: str = option(
+        "clopper_pearson", "For each arm's rate: clopper_pearson, wald or wilson.", "NAME"
     )
     margin: float | None = option(
         None, "Test the risk difference against this signed proportion, such as -0.1.", "NUMBER"
@@ -84,6 +93,7 @@ class TableSettings(Schema):
     def _check_values(self) -> Self:
         require_probability("`confidence_level`", self.confidence_level)
         require_choice("`alternative`", self.alternative, ALTERNATIVES)
+        require_choice("`rate_interval`", self.rate_interval, RATE_INTERVALS)
         if self.conventions is not None:
             require_choice("`conventions`", self.conventions, _CONVENTIONS)
         for method in self.intervals:
@@ -106,7 +116,9 @@ class TableSettings(Schema):
             if name in self.model_fields_set and getattr(self, partner) is None:
                 raise InputError(f"{setting(name)} applies only with {setting(partner)}.")
         rows, columns, _ = tables[0].shape
-        for name in filter(self._is_on, (*_TWO_BY_TWO, "resamples", "conventions")):
+        for name in filter(
+            self._is_on, (*_TWO_BY_TWO, "resamples", "conventions", "rate_interval")
+        ):
             if tables[0].sampling is not None:
                 raise refuse_with_design(setting(name))
             if name in _TWO_BY_TWO and all(table.shape[:2] != (2, 2) for table in tables):
@@ -115,11 +127,14 @@ class TableSettings(Schema):
                     f"{setting(name)} needs a 2 x 2 table in each stratum, but this one is "
                     f"{rows} x {columns}. Name the {role} with {setting(role)}, or leave it out."
                 )
-        has_intervals = any(map(self._has_intervals, tables))
+        has_rates = any(table.shape[COLUMN] == 2 and table.sampling is None for table in tables)
+        if self._is_on("rate_interval") and not has_rates:
+            raise InputError("`rate_interval` needs two responses. Name the event with `event`.")
+        has_intervals = has_rates or any(map(self._has_intervals, tables))
         if "confidence_level" in self.model_fields_set and not has_intervals:
             raise InputError(
-                "`confidence_level` has no interval to apply to: estimates need two rows "
-                "(`control`), and two columns (`event`) or ordered ones. Leave it out."
+                "`confidence_level` has no interval to apply to: estimates need two columns "
+                "(`event`), or two rows (`control`) and ordered columns. Leave it out."
             )
 
     def for_two_arms_of(self, table: LabelledTable) -> Self:
@@ -132,7 +147,8 @@ class TableSettings(Schema):
 
     def _is_on(self, name: str) -> bool:
         value = getattr(self, name)
-        return value is not None if name in ("margin", "resamples") else bool(value)
+        is_set = name in self.model_fields_set and value is not None
+        return is_set if name in ("margin", "resamples", "rate_interval") else bool(value)
 
     def _has_intervals(self, table: LabelledTable) -> bool:
         is_ordered = table.columns.scores is not None or self.column_scores is not None
@@ -163,7 +179,7 @@ def _by_label(side: str, axis: Axis, scores: Scores) -> Scores:
 
 Row = dict[str, Any]
 
-_STRATUM_COLUMNS = ["measure", "stratum", "n", "estimate", "low", "high", "direction"]
+_STRATUM_COLUMNS = ["measure", "stratum", "n", "estimate", "low", "high", "weight", "direction"]
 _SCORES_SHOWN = 8
 _PEOPLE_FOR_EACH_DF = 5
 _SPARSE = (
@@ -191,10 +207,22 @@ class Analysis:
     is_pair_of_many: bool
     """Whether this is two arms of the table before it."""
     rows: list[Row]
-    by_stratum: pd.DataFrame
+    estimates: Sequence[Estimate]
+    """The common odds ratio, risk ratio and risk difference, if the table is 2 x 2."""
     scoring: list[str]
     """Sentences on the scores and the conventions that were used."""
     settings: TableSettings
+
+    @cached_property
+    def by_stratum(self) -> pd.DataFrame:
+        frames = [
+            x.by_stratum(self.settings.confidence_level).assign(
+                measure=x.measure, direction=x.direction
+            )
+            for x in self.estimates
+        ]
+        whole = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+        return whole.reindex(columns=_STRATUM_COLUMNS)
 
     @property
     def heading(self) -> str:
@@ -210,33 +238,34 @@ def analyse(
     by: str, table: LabelledTable, settings: TableSettings, is_pair_of_many: bool
 ) -> Analysis:
     rows = list(_generalized_rows(table, settings))
-    by_stratum = pd.DataFrame(columns=_STRATUM_COLUMNS)
+    estimates: Sequence[Estimate] = ()
     if table.shape[:2] == (2, 2):
-        common = common_odds_ratio(table), common_risk_ratio(table), common_risk_difference(table)
+        estimates = common = _common_estimates(table)
         rows += _two_by_two_rows(table, settings, common)
-        frames = [
-            x.by_stratum(settings.confidence_level).assign(measure=x.measure, direction=x.direction)
-            for x in common
-        ]
-        by_stratum = pd.concat(frames, ignore_index=True)[_STRATUM_COLUMNS]
+        rows += _crude_rows(table, settings.confidence_level)
     elif table.shape[COLUMN] > 2 and table.sampling is None:
         rows += _ordinal_rows(table, settings)
     if table.shape[COLUMN] == 2 and table.shape[ROW] <= limits.LEVELS and not table.needs_event:
-        rows += _arm_rows(table)
+        rows += _arm_rows(table, settings)
+        rows += _adjusted_rows(table, settings)
     scoring = [
         *_describe_scores("row", table.rows, settings.row_scores),
         *_describe_scores("column", table.columns, settings.column_scores),
         *([_CONVENTIONS[settings.conventions]] if settings.conventions else []),
     ]
     rows = [row | {"by": by} for row in rows]
-    return Analysis(by, table, is_pair_of_many, rows, by_stratum, scoring, settings)
+    return Analysis(by, table, is_pair_of_many, rows, estimates, scoring, settings)
 
 
 def _generalized_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
     people = table.people_in(table.informative_strata)
+    # Any two fixed scores make the one contrast that two levels have, so the four tests are one.
+    is_fourfold = table.shape[:2] == (2, 2) and table.sampling is None
+    has_scores = settings.row_scores is not None or settings.column_scores is not None
+    shared = gmh_test(table) if is_fourfold and not has_scores else None
     for hypothesis, asked in HYPOTHESES.items():
         try:
-            test = gmh_test(
+            test = shared or gmh_test(
                 table,
                 hypothesis,
                 row_scores=settings.row_scores if asked.scores_rows else None,
@@ -251,14 +280,40 @@ def _generalized_rows(table: LabelledTable, settings: TableSettings) -> Iterator
             reason = _TOO_MANY_LEVELS if table.sampling is None else _TOO_LARGE_FOR_A_DESIGN
             yield undefined_test(hypothesis, asked.label, reason, table).tidy_row()
             continue
+        if shared:
+            test = replace(shared, measure=hypothesis, label=asked.label)
         is_sparse = test.df > 1 and people < _PEOPLE_FOR_EACH_DF * test.df
-        yield test.tidy_row() | ({"note": _SPARSE} if is_sparse else {})
+        # The test of trend is signed. In a 2 x 2 table the row "mh" has the sign.
+        is_trend = hypothesis == "correlation" and table.shape[:2] != (2, 2)
+        row = test.tidy_row() if is_trend else _unsigned(test.tidy_row())
+        yield row | ({"note": _SPARSE} if is_sparse else {})
         if settings.resamples is not None:
             yield resampled(test, settings.resamples, settings.seed).tidy_row()
 
 
+def _unsigned(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name not in ("z", "direction")}
+
+
+def _common_estimates(table: LabelledTable) -> tuple[Estimate, RiskRatio, RiskDifference]:
+    return common_odds_ratio(table), common_risk_ratio(table), common_risk_difference(table)
+
+
+def _crude_rows(table: LabelledTable, level: float) -> Iterator[Row]:
+    """The same estimates with the strata pooled, which shows what adjusting for them does."""
+    if table.shape[STRATUM] == 1:
+        return
+    destination = np.zeros(table.shape[STRATUM], np.intp)
+    pooled = regrouped(table, STRATUM, destination, Axis.numbered("stratum", 1))
+    for estimate in _common_estimates(pooled):
+        label = f"{estimate.label.replace('Common', 'Crude')}, strata ignored"
+        yield estimate.tidy_row(level) | {"measure": f"{estimate.measure}_crude", "label": label}
+
+
 def _two_by_two_rows(
-    table: LabelledTable, settings: TableSettings, common: tuple[Estimate, Estimate, RiskDifference]
+    table: LabelledTable,
+    settings: TableSettings,
+    common: tuple[Estimate, RiskRatio, RiskDifference],
 ) -> Iterator[Row]:
     level = settings.confidence_level
     odds_ratio, risk_ratio, difference = common
@@ -279,6 +334,7 @@ def _two_by_two_rows(
     yield odds_ratio.tidy_row(level)
     yield common_odds_ratio(table, **logit).tidy_row(level)
     yield risk_ratio.tidy_row(level)
+    yield risk_ratio.score_row(level)
     yield common_risk_ratio(table, **logit).tidy_row(level)
     yield from _difference_rows(table, settings, difference)
 
@@ -335,7 +391,8 @@ def _ordinal_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row
         return  # The tests that score the columns already give the reason.
     if table.shape[ROW] <= limits.LEVELS:
         test = gmh_test(ordered, "row_means", column_scores="modridit")
-        yield replace(test, measure="van_elteren", label="van Elteren test").tidy_row()
+        row = test.tidy_row() | {"measure": "van_elteren", "label": "van Elteren test"}
+        yield _unsigned(row) if table.needs_treatment else row
     if table.shape[ROW] == 2:
         estimates: list[Estimate] = [mann_whitney_probability(ordered)]
         if table.shape[COLUMN] <= limits.LEVELS:
@@ -343,22 +400,52 @@ def _ordinal_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row
         yield from (estimate.tidy_row(settings.confidence_level) for estimate in estimates)
 
 
-def _arm_rows(table: LabelledTable) -> Iterator[Row]:
+def _arm_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
     """Each arm's n/N, of everyone in it. With a sampling design the proportion is weighted."""
     people, weights = table.people.sum(axis=2), table.counts.sum(axis=2)
-    shared = size_entries(table, table.usable_strata)
-    for position, (events, others) in enumerate(weights):
+    shared, level = size_entries(table, table.usable_strata), settings.confidence_level
+    for position, (events, others) in enumerate(weights.tolist()):
         size = float(people[position].sum())
-        yield shared | {
+        row = shared | {
             "measure": f"risk_row_{position + 1}",
             "label": table.rows.describe(position),
-            "estimate": events / (events + others) if size else float("nan"),
+            "estimate": events / (events + others) if size else math.nan,
             "events": float(people[position, 0]),
             "n": size,
             "n_used": size,
             "direction": f"the {'weighted ' if table.sampling else ''}proportion with "
             f"{table.columns.describe(0)}",
         }
+        if size and table.sampling is None:
+            row |= _rate_interval(
+                *rate_limits(events, others, settings.rate_interval, level), level
+            )
+        yield row
+
+
+def _adjusted_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
+    """The two rates whose difference is the common risk difference."""
+    strata, level = table.compared_strata, settings.confidence_level
+    if table.shape[ROW] != 2 or len(strata) == 1 or not strata.any() or table.sampling is not None:
+        return
+    rates, errors = adjusted_rates(table.counts[:, :, strata])
+    for position, (rate, error) in enumerate(zip(rates.tolist(), errors.tolist(), strict=True)):
+        reach = quantile(table, level) * error
+        yield {
+            "measure": f"adjusted_risk_row_{position + 1}",
+            "label": table.rows.describe(position),
+            "estimate": rate,
+            "standard_error": error,
+            "direction": f"the stratum-adjusted proportion with {table.columns.describe(0)}",
+            **_rate_interval(max(rate - reach, 0.0), min(rate + reach, 1.0), level),
+            **size_entries(table, strata),
+        }
+
+
+def _rate_interval(low: float, high: float, level: float) -> Row:
+    if low < high:
+        return {"low": low, "high": high, "confidence_level": level}
+    return {"low": math.nan, "high": math.nan, "confidence_level": level, "note": NO_WIDTH}
 
 
 def _describe_scores(side: str, axis: Axis, given: Scores) -> list[str]:

@@ -12,7 +12,12 @@ import scipy
 from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh._base.errors import InputError, require_choice, require_probability
 from pygmh.tables.kernels.batched import STRATUM
-from pygmh.tables.kernels.differences import INTERVALS, binomial_standard_error, score_statistic
+from pygmh.tables.kernels.differences import (
+    INTERVALS,
+    binomial_standard_error,
+    ratio_score_limits,
+    score_terms,
+)
 from pygmh.tables.kernels.effects import Effects
 from pygmh.tables.kernels.quadratic import ALTERNATIVES, normal_pvalue
 from pygmh.tables.kernels.stack import TableStack
@@ -52,6 +57,8 @@ class Estimate(TidyResult):
     _contributing: Flags
     """The strata that the estimate rests on."""
     _of_each_stratum: Callable[[], Effects]
+    _weights: Callable[[], Floats]
+    """Of the contributing strata, on any scale."""
 
     def confidence_interval(
         self, confidence_level: float = 0.95, *, method: str = "wald"
@@ -59,7 +66,7 @@ class Estimate(TidyResult):
         """The Wald interval: for a ratio on the log scale, and for a probability on the logit.
 
         Both ends are NaN where the ratio is 0 or infinite, or the variance is estimated as 0.
-        Only a risk difference has other methods.
+        Only a risk ratio and a risk difference have other methods.
         """
         require_choice("method", method, ["wald"])
         effect = Effects(np.array(self.estimate), np.array(self.standard_error))
@@ -67,7 +74,15 @@ class Estimate(TidyResult):
         return float(low), float(high)
 
     def by_stratum(self, confidence_level: float = 0.95) -> pd.DataFrame:
-        """Each stratum's own estimate and Wald interval."""
+        """Each stratum's own estimate and Wald interval, and its share of the common estimate.
+
+        The weights sum to 1. They are NaN where the common estimate is undefined or infinite.
+        """
+        weight = np.full(self.table.shape[STRATUM], math.nan)
+        if math.isfinite(self.estimate):
+            weights = self._weights()
+            weight[:] = 0
+            weight[self._contributing] = weights / weights.sum()
         effect = self._of_each_stratum()
         low, high = self._wald(effect, confidence_level)
         return pd.DataFrame(
@@ -77,6 +92,7 @@ class Estimate(TidyResult):
                 "estimate": effect.estimate,
                 "low": low,
                 "high": high,
+                "weight": weight,
             }
         )
 
@@ -94,6 +110,19 @@ class Estimate(TidyResult):
             "note": self.reason,
             **size_entries(self.table, self._contributing),
         }
+
+    @property
+    def _counts(self) -> Floats:
+        return self.table.counts.compress(self._contributing, axis=2)
+
+    def _require_mantel_haenszel(self, interval: str) -> None:
+        if self.table.sampling is not None:
+            raise refuse_with_design(f"The interval {interval!r}")
+        if self.method != "mh":
+            raise InputError(
+                f"The interval {interval!r} belongs to the Mantel-Haenszel estimate. Leave out "
+                f"method={self.method!r} in the estimator, or take its own interval."
+            )
 
     def _wald(self, effect: Effects, confidence_level: float) -> tuple[Floats, Floats]:
         value, error = effect
@@ -114,6 +143,47 @@ def quantile(table: LabelledTable, confidence_level: float) -> float:
     if table.sampling is not None:
         return table.sampling.design.quantile(confidence_level)
     return -float(scipy.special.ndtri((1 - confidence_level) / 2))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RiskRatio(Estimate):
+    """An `Estimate` with a choice of intervals."""
+
+    def confidence_interval(
+        self, confidence_level: float = 0.95, *, method: str = "wald"
+    ) -> tuple[float, float]:
+        """An interval for the ratio.
+
+        Args:
+            confidence_level: Two-sided.
+            method: `"wald"` (on the log scale, with Greenland and Robins's variance) or `"mn"`
+                (Miettinen and Nurminen's score interval, with Mantel-Haenszel weights), which
+                exists even where the ratio is 0 or infinite.
+
+        Examples:
+            >>> import pygmh
+            >>> ratio = pygmh.common_risk_ratio([[5, 51], [0, 29]])
+            >>> [round(limit, 4) for limit in ratio.confidence_interval(method="mn")]
+            [0.7175, inf]
+        """
+        require_choice("method", method, ("wald", "mn"))
+        if method == "wald":
+            return super().confidence_interval(confidence_level)
+        self._require_mantel_haenszel(method)
+        z = quantile(self.table, confidence_level)
+        return (math.nan,) * 2 if math.isnan(self.estimate) else ratio_score_limits(self._counts, z)
+
+    def score_row(self, confidence_level: float) -> dict[str, Any]:
+        """The tidy row with the Miettinen-Nurminen interval."""
+        low, high = self.confidence_interval(confidence_level, method="mn")
+        return self.tidy_row(confidence_level) | {
+            "measure": f"{self.measure}_mn",
+            "label": f"{self.label}, Miettinen-Nurminen",
+            "standard_error": math.nan,
+            "low": low,
+            "high": high,
+            "note": self.reason if math.isnan(low) else "",
+        }
 
 
 _ONLY_IMBALANCE = (
@@ -187,13 +257,7 @@ class RiskDifference(Estimate):
         require_choice("method", method, INTERVALS)
         if method == "wald":
             return super().confidence_interval(confidence_level)
-        if self.table.sampling is not None:
-            raise refuse_with_design(f"The interval {method!r}")
-        if self.method != "mh":
-            raise InputError(
-                f"The interval {method!r} belongs to the Mantel-Haenszel estimate. Leave out "
-                f"method={self.method!r} in common_risk_difference, or take its own interval."
-            )
+        self._require_mantel_haenszel(method)
         z = quantile(self.table, confidence_level)
         if math.isnan(self.estimate):
             return math.nan, math.nan
@@ -227,7 +291,9 @@ class RiskDifference(Estimate):
                 "give 0.1 or -0.1."
             )
         if self.method == "mh" and not math.isnan(self.estimate):
-            z = score_statistic(TableStack.whole(self._counts))(np.array([float(margin)])).item()
+            z = ratio(
+                *score_terms(TableStack.whole(self._counts))(np.array([margin], float))
+            ).item()
         else:
             z = (self.estimate - margin) / self.standard_error
         return MarginTest(
@@ -257,10 +323,6 @@ class RiskDifference(Estimate):
             "high": high,
             "note": note,
         }
-
-    @property
-    def _counts(self) -> Floats:
-        return self.table.counts[:, :, self.table.compared_strata]
 
     @property
     def _why_missing(self) -> str:

@@ -22,10 +22,10 @@ from pygmh.tables.build.direction import (
     without_empty_levels,
 )
 from pygmh.tables.contrasts import Scores, checked_scores
-from pygmh.tables.estimate import Estimate, RiskDifference, quantile
+from pygmh.tables.estimate import Estimate, RiskDifference, RiskRatio, quantile
 from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.batched import COLUMN, ROW
-from pygmh.tables.kernels.differences import summary_score
+from pygmh.tables.kernels.differences import summary_score_terms
 from pygmh.tables.kernels.effects import Effects, cumulative_odds_ratios, mann_whitney
 from pygmh.tables.kernels.stack import TableStack
 from pygmh.tables.labelled import LabelledTable
@@ -39,6 +39,7 @@ class _Measure:
     name: str
     quantity: str
     kernel: Callable[[TableStack], Effects]
+    terms: Callable[[TableStack], effects.Quotient]
     is_ratio: bool
 
     def of_each_stratum(self, counts: Floats) -> Effects:
@@ -47,9 +48,11 @@ class _Measure:
         return self.kernel(TableStack(counts[:, :, occupied], occupied.astype(np.intp)))
 
 
-_ODDS_RATIO = _Measure("odds_ratio", "odds", effects.odds_ratios, is_ratio=True)
-_RISK_RATIO = _Measure("risk_ratio", "risk", effects.risk_ratios, is_ratio=True)
-_RISK_DIFFERENCE = _Measure("risk_difference", "risk", effects.risk_differences, is_ratio=False)
+_ODDS_RATIO = _Measure("odds_ratio", "odds", effects.odds_ratios, effects.odds_ratio, is_ratio=True)
+_RISK_RATIO = _Measure("risk_ratio", "risk", effects.risk_ratios, effects.risk_ratio, is_ratio=True)
+_RISK_DIFFERENCE = _Measure(
+    "risk_difference", "risk", effects.risk_differences, effects.risk_difference, is_ratio=False
+)
 
 
 def common_odds_ratio(
@@ -101,7 +104,7 @@ def common_risk_ratio(
     treatment: Hashable | None = None,
     control: Hashable | None = None,
     design: SamplingDesign | None = None,
-) -> Estimate:
+) -> RiskRatio:
     """The risk of the event in row 1, the treatment, divided by that in row 2, the control.
 
     Args:
@@ -114,7 +117,7 @@ def common_risk_ratio(
         design: As in `gmh_test`.
 
     Returns:
-        The estimate, as `common_odds_ratio` returns it.
+        The estimate, as `common_odds_ratio` returns it, with `confidence_interval(method="mn")`.
 
     Examples:
         >>> import pygmh
@@ -123,7 +126,7 @@ def common_risk_ratio(
     """
     require_choice("method", method, ("mh", "logit"))
     roles = event, treatment, control
-    return _estimate(Estimate, table, _RISK_RATIO, method, zero_correction, roles, design)
+    return _estimate(RiskRatio, table, _RISK_RATIO, method, zero_correction, roles, design)
 
 
 def common_risk_difference(
@@ -183,7 +186,7 @@ def _estimate(
     table = as_two_by_two(table, f"common_{measure.name}", allows_design=True)
     design_based.require_counted_with(table, design, f"common_{measure.name}")
     contributing = _contributing(table, measure, method)
-    estimate, error, reason = _figures(table, measure, method, zero_correction, contributing)
+    estimate, error, reason = _compute(table, measure, method, zero_correction, contributing)
     name, label = measure.name, f"Common {measure.name.replace('_', ' ')}"
     if method != "mh":
         name, label = f"{name}_{method}", f"{label}, {method.replace('_', ' ')}"
@@ -199,6 +202,7 @@ def _estimate(
         _scale="ratio" if measure.is_ratio else "difference",
         _contributing=contributing,
         _of_each_stratum=partial(_of_each_stratum, table, measure),
+        _weights=partial(_weights, table, measure, method, zero_correction, contributing),
     )
 
 
@@ -209,7 +213,7 @@ def _contributing(table: LabelledTable, measure: _Measure, method: str) -> Flags
     return table.compared_strata & has_events if measure.is_ratio else table.compared_strata
 
 
-def _figures(
+def _compute(
     table: LabelledTable, measure: _Measure, method: str, zero_correction: float, strata: Flags
 ) -> tuple[float, float, str]:
     """The estimate, its standard error, and a reason that only this method knows."""
@@ -217,11 +221,16 @@ def _figures(
         return math.nan, math.nan, why_direction_is_needed(table)
     if not strata.any():
         return math.nan, math.nan, why_no_information(table)
-    counts = table.counts[:, :, strata]
+    counts = table.counts.compress(strata, axis=2)
     if method == "logit":
-        return _logit(counts, measure, zero_correction)
+        logs, weights = _logit_terms(counts, measure, zero_correction)
+        if np.isnan(weights).any():
+            reason = "a stratum has a zero cell; for SAS's value, give `zero_correction=0.5`"
+            return math.nan, math.nan, reason
+        mean, standard_error = _inverse_variance_mean(logs, weights)
+        return math.exp(mean), standard_error, ""
     if method == "summary_score":
-        return *summary_score(counts, quantile(table, 0.95)), ""
+        return *_inverse_variance_mean(*summary_score_terms(counts, quantile(table, 0.95))), ""
     if table.sampling is None:
         estimate, error = measure.kernel(TableStack.whole(counts))
     else:
@@ -237,15 +246,28 @@ def _of_each_stratum(table: LabelledTable, measure: _Measure) -> Effects:
     return design_based.design_based_effects(table.sampling, measure.name, by_stratum=True)
 
 
-def _logit(counts: Floats, measure: _Measure, zero_correction: float) -> tuple[float, float, str]:
-    lacks_logarithm = np.isnan(measure.of_each_stratum(counts).standard_error)
-    if lacks_logarithm.any() and not zero_correction:
-        reason = "a stratum has a zero cell; for SAS's value, give `zero_correction=0.5`"
-        return math.nan, math.nan, reason
-    strata = measure.of_each_stratum(counts + np.where(lacks_logarithm, zero_correction, 0))
-    weights = 1 / strata.standard_error**2
-    mean = weights @ np.log(strata.estimate) / weights.sum()
-    return math.exp(mean), 1 / math.sqrt(weights.sum()), ""
+def _weights(
+    table: LabelledTable, measure: _Measure, method: str, zero_correction: float, strata: Flags
+) -> Floats:
+    counts = table.counts.compress(strata, axis=2)
+    if method == "logit":
+        return _logit_terms(counts, measure, zero_correction)[1]
+    if method == "summary_score":
+        return summary_score_terms(counts, quantile(table, 0.95))[1]
+    return measure.terms(TableStack.whole(counts)).S_h
+
+
+def _logit_terms(counts: Floats, measure: _Measure, correction: float) -> tuple[Floats, Floats]:
+    """Each stratum's log ratio and the inverse of its variance, which is NaN without a log."""
+    strata = measure.of_each_stratum(counts)
+    if correction:
+        strata = measure.of_each_stratum(counts + correction * np.isnan(strata.standard_error))
+    with np.errstate(divide="ignore"):
+        return np.log(strata.estimate), 1 / strata.standard_error**2
+
+
+def _inverse_variance_mean(values: Floats, weights: Floats) -> tuple[float, float]:
+    return float(weights @ values / weights.sum()), 1 / math.sqrt(weights.sum())
 
 
 def cumulative_odds_ratio(
@@ -294,8 +316,14 @@ def cumulative_odds_ratio(
         label="Cumulative odds ratio, Liu-Agresti",
         _scale="ratio",
         _contributing=strata,
+        _weights=partial(_cumulative_weights, ordered),
         _of_each_stratum=partial(Effects, *each),
     )
+
+
+def _cumulative_weights(table: LabelledTable) -> Floats:
+    counts = table.counts.compress(table.informative_strata, axis=2)
+    return effects.cumulative_odds_ratio(TableStack.whole(counts)).S_h
 
 
 def mann_whitney_probability(
@@ -347,6 +375,7 @@ def mann_whitney_probability(
         measure="mann_whitney",
         label="Mann-Whitney probability",
         _scale="probability",
+        _weights=partial(effects.van_elteren_weights, ordered.cells.in_strata(strata)),
         _contributing=strata,
         _of_each_stratum=partial(Effects, *each),
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html import escape
 from typing import Any
 
@@ -18,6 +18,7 @@ from pygmh.survey.design import SamplingDesign
 from pygmh.survey.replication import Placed
 from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
 
+_OTHER_AXES = ((COLUMN, STRATUM), (ROW, STRATUM), (ROW, COLUMN))
 _CHEAP_ENTRIES = 1_000_000
 _REMEDY = (
     "A continuous variable needs a test that scores it, such as van Elteren's (row_means with "
@@ -78,10 +79,11 @@ class Axis:
     is_laid_out: bool = False
     """Whether the levels stand where the user put them, as in a crosstab."""
 
-    @classmethod
-    def numbered(cls, name: str, size: int) -> "Axis":
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def numbered(name: str, size: int) -> "Axis":
         positions = tuple(range(1, size + 1))
-        return cls(name, positions, positions)
+        return Axis(name, positions, positions)
 
     def describe(self, position: int) -> str:
         bare = self.name in ("row", "column", "stratum")
@@ -189,7 +191,9 @@ class LabelledTable:
 
     def people_by(self, axis: int) -> Floats:
         """The number of people in each row (0), column (1) or stratum (2)."""
-        return (self.cells if self.sampling is None else Cells.of(self.people)).totals(axis)
+        if isinstance(self.content, Cells):
+            return self.content.totals(axis)
+        return np.asarray(self.people.sum(axis=_OTHER_AXES[axis]))
 
     @cached_property
     def usable_strata(self) -> Flags:
@@ -199,12 +203,20 @@ class LabelledTable:
     @cached_property
     def compared_strata(self) -> Flags:
         """The usable strata that have people in two rows."""
-        return self.usable_strata & (self.cells.levels_in_each_stratum(ROW) >= 2)
+        return self.usable_strata & self._varies(ROW)
 
     @cached_property
     def informative_strata(self) -> Flags:
         """Those that also have people in two columns. Only they add to a test."""
-        return self.compared_strata & (self.cells.levels_in_each_stratum(COLUMN) >= 2)
+        return self.compared_strata & self._varies(COLUMN)
+
+    def _varies(self, side: int) -> Flags:
+        if isinstance(self.content, Cells):
+            return self.content.levels_in_each_stratum(side) >= 2
+        totals = self.content.sum(axis=1 - side)
+        if len(totals) == 2:  # The usual case, for benchmarks/tables.py.
+            return np.asarray(np.logical_and(totals[0], totals[1]))
+        return np.asarray(np.count_nonzero(totals, axis=0) >= 2)
 
     def people_in(self, strata: Flags) -> float:
         return float(self.people_by(STRATUM)[strata].sum())

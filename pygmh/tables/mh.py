@@ -262,7 +262,7 @@ def mh_test(
         return undefined_test(measure, label, reason, checked)
     deviations = first_cell_deviations(TableStack.of(checked))
     statistic = deviations.chi_square(correction).item()
-    z = math.copysign(math.sqrt(statistic), deviations.total[0])
+    z = math.copysign(math.sqrt(statistic), deviations.total[0]) + 0.0  # Never -0.
     if alternative == "two-sided":
         pvalue = float(chi_square_pvalue(statistic, 1))
     else:

@@ -16,7 +16,7 @@ from pygmh.tables.labelled import LabelledTable, frame_as_html
 
 TIDY_COLUMNS = """
     measure label statistic df pvalue pvalue_se estimate low high confidence_level direction note
-    standard_error events n n_used by treatment control nominal_pvalue
+    standard_error events n n_used by treatment control nominal_pvalue z
 """.split()
 TEXT_COLUMNS = ("measure", "label", "direction", "note", "by", "treatment", "control")
 COUNT_COLUMNS = ("events", "n", "n_used")
@@ -48,8 +48,11 @@ class TidyResult(ABC):
         rows, columns, strata = self.table.shape
         return f"({rows} × {columns} in {text.counted(strata, 'stratum', 'strata')})"
 
+    def _shown_row(self) -> dict[str, Any]:
+        return self.tidy_row()
+
     def __repr__(self) -> str:
-        row = self.tidy_row()
+        row = self._shown_row()
         figures = []
         if not math.isnan(row.get("statistic", math.nan)):
             degrees = f", df {row['df']}" if row.get("df") else ""
@@ -91,9 +94,12 @@ class ChiSquareResult(TidyResult):
         names = ("measure", "label", "statistic", "df", "pvalue")
         sizes = size_entries(self.table, self.table.informative_strata)
         row = {name: getattr(self, name) for name in names} | sizes | {"note": self.reason}
-        if self.alternative != "two-sided":
-            row |= {"z": self.z, "direction": self.direction}
-        return row
+        return row if math.isnan(self.z) else row | {"z": self.z, "direction": self.direction}
+
+    def _shown_row(self) -> dict[str, Any]:
+        """A two-sided p-value does not depend on the direction, so it is printed without one."""
+        hidden = ("z", "direction") if self.alternative == "two-sided" else ()
+        return {name: value for name, value in self.tidy_row().items() if name not in hidden}
 
 
 def undefined_test(measure: str, label: str, reason: str, table: LabelledTable) -> ChiSquareResult:

@@ -33,13 +33,13 @@ class TableSummary:
 
     @cached_property
     def by_stratum(self) -> pd.DataFrame:
-        """Each stratum's odds ratio, risk ratio and risk difference, for the 2 x 2 tables."""
+        """Each stratum's odds ratio, risk ratio and risk difference, with its weight in each."""
         frames = [
             each.by_stratum.assign(by=each.by, treatment=each.rows[0].get("treatment", ""))
             for each in self.analyses
         ]
         whole = pd.concat([x for x in frames if len(x)] or frames[:1], ignore_index=True)
-        return whole[[*whole.columns.drop("direction"), "direction"]]
+        return whole[[*whole.columns.drop(["direction", "weight"]), "direction", "weight"]]
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each test and estimate, with fixed column names."""
@@ -63,7 +63,7 @@ def summarize_table(
 ) -> TableSummary:
     """The Cochran-Mantel-Haenszel tests, and the estimates that fit the table.
 
-    Two arms and two responses get ratios, differences and n/N. An ordered response gets van
+    Two arms and two responses get rates, ratios and differences. An ordered response gets van
     Elteren's test and two effect sizes. With a control, each other arm is also analysed against
     it, as if the data held only those two. An option that no table can honour is refused.
 

@@ -124,7 +124,7 @@ def _direction_problems(file: TableFile, stored: Sequence[Table]) -> Iterator[st
 
 _BLANK_ROW: Row = {"label": UNCHECKED, "note": UNCHECKED} | dict.fromkeys(
     "statistic df pvalue pvalue_se estimate low high confidence_level direction standard_error "
-    "events treatment control nominal_pvalue".split(),
+    "events treatment control nominal_pvalue z".split(),
     "",
 )
 _STANDARD_ERRORS_ALLOWED = 5
@@ -229,10 +229,7 @@ def _check_numbers(
     rows = [_BLANK_ROW | row for each in results for row in each.rows()]
     strata = [row for each in results for row in each.by_stratum()]
     if record.version == 2:
-        for row in rows:
-            del row["nominal_pvalue"]
-        for row in strata:
-            del row["direction"]
+        rows, strata = _as_in_version_2(rows, strata)
     verdict.check(
         f"every number and direction in the {len(rows):,} rows of {RESULTS}, recomputed from "
         f"{WEIGHTS if record.design else names.COUNTS} by a second implementation",
@@ -245,6 +242,23 @@ def _check_numbers(
         )
     verdict.check(f"each stratum's estimates in {names.STRATA}", _stratum_problems(folder, strata))
     verdict.check(f"{names.SETTINGS} and {names.LEVELS}", _copy_problems(folder, record))
+
+
+def _as_in_version_2(rows: Sequence[Row], strata: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    """Without the rows, columns and entries that version 3 added."""
+    kept = []
+    for row in rows:
+        measure = row["measure"]
+        if measure == "risk_ratio_mn" or measure.endswith("_crude") or "adjusted" in measure:
+            continue
+        blank = ["low", "high", "confidence_level"] if measure.startswith("risk_row") else []
+        blank += ["direction"] if row["df"] != "" else []
+        kept.append(_without(row, "nominal_pvalue", "z") | dict.fromkeys(blank, ""))
+    return kept, [_without(row, "direction", "weight") for row in strata]
+
+
+def _without(row: Row, *columns: str) -> Row:
+    return {name: value for name, value in row.items() if name not in columns}
 
 
 def _result_problems(folder: Path, expected: list[Row], resamples: int) -> Iterator[str]:

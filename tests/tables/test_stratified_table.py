@@ -118,7 +118,7 @@ def test_the_command_prints_text_csv_and_json(cli, counted):
     command = "table trial.csv --rows arm --columns pain --strata site --weight n".split()
     assert "--column-order" in cli(*command).stdout
     command += ["--column-order", ",".join(PAIN)]
-    assert "Nonzero correlation 9.6456 1 0.0019" in " ".join(cli(*command).stdout.split())
+    assert "Nonzero correlation 9.6456 1 3.1057 0.0019" in " ".join(cli(*command).stdout.split())
     frame = pd.read_csv(io.StringIO(cli(*command, "--format", "csv").stdout))
     assert frame["statistic"][0] == pytest.approx(TREND, rel=1e-13)
     content = json.loads(
@@ -128,7 +128,8 @@ def test_the_command_prints_text_csv_and_json(cli, counted):
 
 
 def test_the_summary_has_what_sas_prints():
-    summary = pygmh.summarize_table([[[27, 14], [29, 35]], [[23, 53], [10, 32]]], exact=True)
+    table = [[[27, 14], [29, 35]], [[23, 53], [10, 32]]]
+    summary = pygmh.summarize_table(table, exact=True, conventions="sas")
     printed = repr(summary)
     for figure in ("4.0186", "1.8230", "1.8261", "1.3872", "1.4095", "0.7993", "0.8545", "0.7324"):
         assert figure in printed

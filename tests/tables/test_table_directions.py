@@ -77,7 +77,9 @@ def test_a_one_sided_test_waits_for_both_and_states_its_direction(exact, expecte
 def test_a_summary_keeps_what_needs_no_treatment():
     table = pygmh.stratified_table(people(), "exposed", "case", "s", event=1)
     rows = pygmh.summarize_table(table, exact=True, margin=0).to_frame().set_index("measure")
-    assert rows["estimate"].dropna().to_dict() == {"risk_row_1": 12 / 51, "risk_row_2": 28 / 55}
+    estimates = rows["estimate"].dropna().drop(["adjusted_risk_row_1", "adjusted_risk_row_2"])
+    assert estimates.to_dict() == {"risk_row_1": 12 / 51, "risk_row_2": 28 / 55}
+    assert rows["z"].isna().all()
     assert rows["pvalue"]["mh"] == pytest.approx(PEER.test_null_odds().pvalue)
     assert np.isnan(rows["pvalue"]["risk_difference_margin"])
     named = pygmh.summarize_table(table, treatment=1, margin=0, alternative="greater")

@@ -191,6 +191,7 @@ def test_what_a_missing_key_means_in_a_record_never_changes():
     assert {name: value for name, value in defaults.items() if value} == {
         "confidence_level": 0.95,
         "alternative": "two-sided",
+        "rate_interval": "clopper_pearson",
         "rows": "r",
         "columns": "c",
     }

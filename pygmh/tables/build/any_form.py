@@ -37,18 +37,19 @@ def checked_counts(table: Any, strata_first: bool) -> Floats:
     try:
         casting: Any = "unsafe" if given.dtype == object else "same_kind"
         # Floats from here on: products of integer counts overflow.
-        counts: Floats = np.ma.filled(given.astype(np.float64, casting=casting), np.nan)
+        counts: Floats = np.ma.filled(given.astype(np.float64, "C", casting), np.nan)
     except (TypeError, ValueError, OverflowError):
         raise InputError(
             "A table must hold counts. To count rows of data, use stratified_table."
         ) from None
-    bad = np.argwhere(~(np.isfinite(counts) & (counts >= 0)))
-    if len(bad):
+    largest = counts.max()
+    if not (counts.min() >= 0 and largest < np.inf):
+        bad = np.argwhere(~(np.isfinite(counts) & (counts >= 0)))
         raise InputError(
             f"Counts must be finite and not negative, but the table has {counts[*bad[0]]:g} "
             f"at [row, column, stratum] = {bad[0].tolist()}."
         )
-    limits.enforce(counts.max(), limits.COUNT, "A count is too large", "Check its units.")
+    limits.enforce(largest, limits.COUNT, "A count is too large", "Check its units.")
     return counts
 
 

@@ -1,7 +1,8 @@
-"""Intervals for the common risk difference. A new one takes one function under `@_interval`.
+"""Intervals for the common risk difference, the common risk ratio and one arm's rate.
 
-Each function gets counts `[2, 2, stratum]`, with people in both rows of every stratum, and the
-normal quantile z. Its caller cuts the limits to -1 and 1, and withholds an interval of no width.
+A new one for the difference takes one function under `@_interval`. It gets counts
+`[2, 2, stratum]`, with people in both rows of every stratum, and the normal quantile z. Its caller
+cuts the limits to -1 and 1, and withholds an interval of no width.
 """
 
 import math
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
 
 from pygmh._base.arrays import Floats, ratio
 from pygmh.tables.kernels import effects
@@ -16,7 +18,8 @@ from pygmh.tables.kernels.stack import TableStack
 
 Limits: TypeAlias = Callable[[Floats, float], tuple[float, float]]
 
-_HALVINGS = 58
+_MOST_STEPS = 200
+_PRECISION = 1e-14
 _ROUNDING = 1e-14
 _TINY = 1e-100
 
@@ -79,45 +82,117 @@ def klingenberg(counts: Floats, z: float) -> tuple[float, float]:
 
 
 def binomial_standard_error(counts: Floats) -> float:
-    n = counts.sum(axis=1)
-    return math.sqrt(_weights(counts) ** 2 @ (counts.prod(axis=1) / n**3).sum(axis=0))
+    return math.hypot(*adjusted_rates(counts).standard_error)
 
 
-def score_statistic(stack: TableStack) -> Callable[[Floats], Floats]:
-    """Miettinen and Nurminen's (d - δ) / √(Σ w² V(δ)), as a function of each table's δ."""
+def score_terms(stack: TableStack) -> Callable[[Floats], tuple[Floats, Floats]]:
+    """Miettinen and Nurminen's Σ w (d - δ) and its standard error, given each table's δ."""
     estimate = effects.risk_difference(stack)
     # The variance is the same for the other column at -δ, and the rarer one keeps more digits.
     is_common = stack.counts[:, 0].sum(axis=0) > stack.counts[:, 1].sum(axis=0)
     counts = np.where(is_common, stack.counts[:, ::-1], stack.counts)
     sign = np.where(is_common, -1, 1)
 
-    def statistic(delta: Floats) -> Floats:
-        terms = estimate.S_h**2 * _restricted_variances(counts, sign * stack.spread(delta))
-        return ratio(estimate.R - delta * estimate.S, np.sqrt(stack.total(terms)))
+    def terms(delta: Floats) -> tuple[Floats, Floats]:
+        variances = estimate.S_h**2 * _restricted_variances(counts, sign * stack.spread(delta))
+        return estimate.R - delta * estimate.S, np.sqrt(stack.total(variances))
 
-    return statistic
+    return terms
 
 
 def score_limits(stack: TableStack, z: float) -> tuple[Floats, Floats]:
     """For each table, the lowest and the highest δ whose score statistic is within ±z."""
     # Each table comes twice, so that one search finds both limits.
     twice = TableStack(np.tile(stack.counts, 2), np.tile(stack.sizes, 2))
-    statistic = score_statistic(twice)
-    inside = effects.risk_difference(twice).value
-    outside = np.repeat([-1.0, 1.0], len(stack.sizes))
-    for _ in range(_HALVINGS):
-        middle = (inside + outside) / 2
-        is_rejected = np.abs(statistic(middle)) > z
-        inside, outside = np.where(is_rejected, [inside, middle], [middle, outside])
-    low, high = np.split(inside, 2)
-    return low, high
+    ends = np.repeat([-1.0, 1.0], len(stack.sizes))
+    limits = _invert_test(score_terms(twice), z, effects.risk_difference(twice).value, ends)
+    return limits[: len(stack.sizes)], limits[len(stack.sizes) :]
 
 
-def summary_score(counts: Floats, z: float) -> tuple[float, float]:
-    """The weighted mean of the midpoints of the strata's score intervals, and its error."""
+def ratio_score_limits(counts: Floats, z: float) -> tuple[float, float]:
+    """Miettinen and Nurminen's interval for the risk ratio θ, with Mantel-Haenszel weights."""
+    # The upper limit is one over the lower limit with the rows swapped.
+    both = TableStack(np.concatenate([counts, counts[::-1]], axis=2), np.full(2, counts.shape[2]))
+    estimate = effects.risk_ratio(both)
+    (a, b), (c, d) = both.counts
+    n1, n2 = a + b, c + d
+    factor = n1 * n2 / ((n1 + n2) * (n1 + n2 - 1))
+
+    def terms(share: Floats) -> tuple[Floats, Floats]:
+        # The search runs over t = θ / (1 + θ), which is finite even where θ is not.
+        t = both.spread(share)
+        u = 1 - t
+        # The likeliest risks in the ratio θ are t s and u s, where s solves a quadratic.
+        first, second = (n1 + c) * t, (n2 + a) * u
+        s = 2 * (a + c) / (first + second + np.sqrt((first - second) ** 2 + 4 * t * u * b * d))
+        variances = factor * t * u * s * np.maximum(n2 * u * (1 - t * s) + n1 * t * (1 - u * s), 0)
+        return (1 - share) * estimate.R - share * estimate.S, np.sqrt(both.total(variances))
+
+    t = _invert_test(terms, z, estimate.R / (estimate.R + estimate.S), np.zeros(2))
+    return float(ratio(t[0], 1 - t[0])), float(ratio(1 - t[1], t[1]))
+
+
+def _invert_test(
+    terms: Callable[[Floats], tuple[Floats, Floats]], z: float, estimate: Floats, end: Floats
+) -> Floats:
+    """Where a deviation first reaches z standard errors, on the way from each estimate to its end.
+
+    This is regula falsi with Anderson and Björck's scaling, for many tables at once. SciPy's
+    solvers would cost more to import than a whole summary takes.
+    """
+
+    def excess(value: Floats) -> Floats:
+        deviation, error = terms(value)
+        return np.abs(deviation) - z * error
+
+    old, new = estimate, end
+    at_old, at_new = np.minimum(excess(old), 0), excess(new)
+    for _ in range(_MOST_STEPS):
+        width, least = np.abs(old - new), _PRECISION * np.abs(new) + 1e-20
+        is_open = (width > 2 * least) & (at_new != 0)
+        if not is_open.any():
+            break
+        # With no events the variance is 0 at the estimate, which is then a root but no limit.
+        share = np.where(at_old == 0, 0.5, at_new / np.where(is_open, at_new - at_old, 1))
+        step = np.minimum(np.maximum(share * width, least), width - least)
+        trial = new + is_open * np.copysign(step, old - new)
+        at_trial = excess(trial)
+        has_crossed = (at_trial > 0) != (at_new > 0)
+        shrink = 1 - at_trial / np.where(is_open, at_new, 1)
+        at_old = np.where(has_crossed, at_new, at_old * np.where(shrink > 0.1, shrink, 0.5))
+        old, new, at_new = np.where(has_crossed, new, old), trial, at_trial
+    return new
+
+
+def summary_score_terms(counts: Floats, z: float) -> tuple[Floats, Floats]:
+    """The midpoint of each stratum's score interval, and the inverse of its variance."""
     low, high = score_limits(TableStack(counts, np.ones(counts.shape[2], np.intp)), z)
-    weights = (2 * z / (high - low)) ** 2
-    return float(weights @ (low + high) / 2 / weights.sum()), 1 / math.sqrt(weights.sum())
+    return (low + high) / 2, (2 * z / (high - low)) ** 2
+
+
+def adjusted_rates(counts: Floats) -> effects.Effects:
+    """Each row's mean risk by the risk difference's weights, with its binomial standard error."""
+    w, n = _weights(counts), counts.sum(axis=1)
+    return effects.Effects((counts[:, 0] / n) @ w, np.sqrt((counts.prod(axis=1) / n**3) @ w**2))
+
+
+RATE_INTERVALS = {"clopper_pearson": "Clopper-Pearson", "wald": "Wald", "wilson": "Wilson"}
+
+
+def rate_limits(events: float, others: float, method: str, level: float) -> tuple[float, float]:
+    """An interval for one arm's rate. The arm must hold somebody."""
+    n, tail = events + others, (1 - level) / 2
+    z = -float(scipy.special.ndtri(tail))
+    if method == "wald":
+        reach = z * math.sqrt(events * others / n**3)
+        return max(events / n - reach, 0.0), min(events / n + reach, 1.0)
+    if method == "wilson":
+        low, high, _ = _stratified_wilson(np.array([[events], [others]]), np.ones(1), z)
+        return low, high
+    return (
+        float(scipy.special.betaincinv(events, others + 1, tail)) if events else 0.0,
+        float(scipy.special.betainccinv(events + 1, others, tail)) if others else 1.0,
+    )
 
 
 def _difference(counts: Floats) -> float:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygmh._base.arrays import Floats, ratio
-from pygmh.tables.kernels.batched import COLUMN, ROW, Cells
+from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
 from pygmh.tables.kernels.stack import TableStack
 
 
@@ -104,8 +104,9 @@ class Deviations(NamedTuple):
 
 def first_cell_deviations(stack: TableStack) -> Deviations:
     (a, b), (c, d) = stack.counts
-    N = a + b + c + d
-    variance = (a + b) * (c + d) * (a + c) * (b + d) / (N * N * (N - 1))
+    n1, n2 = a + b, c + d
+    N = n1 + n2
+    variance = n1 * n2 * (a + c) * (b + d) / (N * N * (N - 1))
     return Deviations(stack.total((a * d - b * c) / N), stack.total(variance))
 
 
@@ -188,7 +189,7 @@ def mann_whitney(cells: Cells) -> tuple[tuple[float, float], Effects]:
     # A person's placement is the share of their comparisons with the other row that row 1 wins.
     of_first, of_second = margin.midpoints(second) / n2[h], 1 - margin.midpoints(first) / n1[h]
     within = np.bincount(h, first * of_first) / n1
-    weights = n1 * n2 / (n1 + n2 + 1)
+    weights = van_elteren_weights(cells)
     probability = weights @ within / weights.sum()
 
     from_placements = ratio(np.bincount(h, first * (of_first - within[h]) ** 2), n1 * (n1 - 1))
@@ -197,6 +198,11 @@ def mann_whitney(cells: Cells) -> tuple[tuple[float, float], Effects]:
     variances = np.where(np.minimum(n1, n2) > 1, from_placements, (within - probability) ** 2)
     error = _root(weights**2 @ variances / weights.sum() ** 2)
     return (float(probability), float(error)), Effects(within, _root(from_placements))
+
+
+def van_elteren_weights(cells: Cells) -> Floats:
+    n1, n2 = (cells.select(cells.places[ROW] == row).totals(STRATUM) for row in (0, 1))
+    return n1 * n2 / (n1 + n2 + 1)
 
 
 def _root(variance: Floats) -> Floats:

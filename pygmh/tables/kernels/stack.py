@@ -32,7 +32,7 @@ class TableStack:
 
     @classmethod
     def of(cls, table: Table) -> "TableStack":
-        return cls.whole(table.counts[:, :, table.usable_strata])
+        return cls.whole(table.counts.compress(table.usable_strata, axis=2))
 
     @classmethod
     def whole(cls, counts: Floats) -> "TableStack":
@@ -41,11 +41,15 @@ class TableStack:
 
     @cached_property
     def starts(self) -> Integers:
-        return np.cumsum(self.sizes) - self.sizes
+        return np.asarray(self.sizes.cumsum() - self.sizes)
+
+    @cached_property
+    def _has_empty_tables(self) -> bool:
+        return int(np.count_nonzero(self.sizes)) < len(self.sizes)
 
     def total(self, terms: NDArray[Any]) -> Floats:
         """Sum terms `[..., stratum]` over each table's strata."""
-        if self.sizes.all():
+        if not self._has_empty_tables:
             return np.asarray(np.add.reduceat(terms, self.starts, axis=-1, dtype=np.float64))
         filled = self.sizes > 0
         totals = np.zeros((*terms.shape[:-1], len(self.sizes)))
@@ -54,7 +58,7 @@ class TableStack:
 
     def spread(self, by_table: NDArray[Any]) -> NDArray[Any]:
         """Repeat each table's value for each of its strata."""
-        return np.repeat(by_table, self.sizes)
+        return by_table.repeat(self.sizes)
 
     def select(self, tables: Flags, columns: Flags) -> "TableStack":
         """Some of the tables, without the columns that are empty in all of them."""

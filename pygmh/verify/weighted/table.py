@@ -11,13 +11,11 @@ import numpy as np
 from pygmh._base.arrays import Integers
 from pygmh.audit.design import RecordedDesign
 from pygmh.verify.second.table.conditional import NO_TEST
-from pygmh.verify.second.table.rows import CELLS, LEVELS, Results, analyses
+from pygmh.verify.second.table.rows import CELLS, LEVELS, MEASURES, Results, analyses
 from pygmh.verify.second.table.stored import Row, Side, Stratum, Table
 from pygmh.verify.verdict import agrees
 from pygmh.verify.weighted.comparison import NOBODY, DesignOfData, StoredWeights, require_counts
 from pygmh.verify.weighted.statistics import Holdings, Units, WeightedTable, t_quantile
-
-_MEASURES = ("odds_ratio", "risk_ratio", "risk_difference")
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,20 @@ class WeightedResults(Results):
         held = self.held.select(self.held.stratum == stratum)
         alone = super()._only(stratum).table
         return replace(self, table=alone, held=held._replace(stratum=0 * held.stratum))
+
+    def _pooled(self) -> "WeightedResults":
+        held = self.held._replace(stratum=0 * self.held.stratum)
+        return replace(self, table=super()._pooled().table, held=held)
+
+    def _sums(self) -> Sequence[Any]:
+        cells = self.held.cells(self.held.weight, self.held.stratum, len(self.table.strata), (2, 2))
+        return list(cells.reshape(-1, 4))
+
+    def _rate_interval(self, events: float, others: float) -> Row:
+        return {}
+
+    def _adjusted(self) -> Iterator[Row]:
+        return iter(())
 
     def _is_too_large(self, scores_rows: bool, scores_columns: bool) -> bool:
         return max(self.shape) > LEVELS or math.prod(self.shape) > CELLS
@@ -60,7 +72,7 @@ class WeightedResults(Results):
         return estimate, error
 
     def _two_by_two(self) -> Iterator[Row]:
-        return map(self._common, _MEASURES)
+        return map(self._common, MEASURES)
 
     def _ordinal(self) -> Iterator[Row]:
         return iter(())

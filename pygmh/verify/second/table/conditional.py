@@ -29,7 +29,8 @@ def mantel_haenszel(strata: Sequence[Four], correction: Fraction, is_as_in_r: bo
     if is_as_in_r and abs(deviation) < correction:
         correction = Fraction(0)
     statistic = float(max(abs(deviation) - correction, Fraction(0)) ** 2 / variance)
-    return {"statistic": statistic, "df": 1, "pvalue": survival(statistic, 1)}
+    z = math.copysign(math.sqrt(statistic), deviation)
+    return {"statistic": statistic, "df": 1, "pvalue": survival(statistic, 1), "z": z}
 
 
 def mantel_fleiss(strata: Sequence[Four]) -> float:

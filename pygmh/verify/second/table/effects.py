@@ -10,6 +10,7 @@ import numpy as np
 
 from pygmh.verify.second.table.generalized import midranks
 from pygmh.verify.second.table.stored import Four, Stratum, margin
+from pygmh.verify.weighted.statistics import _continued_fraction
 
 Effect = tuple[float, float]
 """An estimate and its standard error, which for a ratio is that of its logarithm."""
@@ -165,6 +166,72 @@ def miettinen_nurminen(strata: Sequence[Four], z: float) -> Limits:
     start = np.full(2, float(sato(strata)[0]))
     low, high = last_true(lambda x: ~(abs(score_z(strata, x)) > z), start, np.array([-1.0, 1.0]))
     return float(low), float(high)
+
+
+def ratio_miettinen_nurminen(strata: Sequence[Four], z: float) -> Limits:
+    """The risk ratios θ that the score test accepts, searched for on the log scale."""
+    estimate = risk_ratio(strata)[0]
+    if math.isnan(estimate):
+        return UNDEFINED
+    a, b, c, d = np.array(strata, float).T
+    n1, n2, N = a + b, c + d, a + b + c + d
+
+    def is_accepted(logs: Any) -> Any:
+        theta = np.exp(logs)[:, np.newaxis]
+        # The likeliest p2 is the smaller root of N θ p² - B p + (a + c).
+        B = (n1 + c) * theta + n2 + a
+        p2 = 2 * (a + c) / (B + np.hypot(B - 2 * (n2 + a), 2 * np.sqrt(theta * b * d)))
+        p1 = theta * p2
+        variances = (p1 * (1 - p1) / n1 + theta**2 * p2 * (1 - p2) / n2) * N / (N - 1)
+        w = n1 * n2 / N
+        return ((a / n1 - theta * c / n2) @ w) ** 2 <= z**2 * (variances @ w**2)
+
+    start = np.full(2, math.log(min(max(estimate, 1e-25), 1e25)))
+    low, high = np.exp(last_true(is_accepted, start, np.array([-60.0, 60.0])))
+    return float(low) if estimate else 0.0, float(high) if estimate < math.inf else math.inf
+
+
+def stratum_weight(measure: str, a: Any, b: Any, c: Any, d: Any) -> float:
+    """What a stratum's own estimate is multiplied by, in the Mantel-Haenszel mean."""
+    first, second = {"odds_ratio": (b, c), "risk_ratio": (a + b, c)}.get(measure, (a + b, c + d))
+    return float(first * second / (a + b + c + d))
+
+
+def adjusted_rate(strata: Sequence[Four], row: int) -> Effect:
+    weights = [(a + b) * (c + d) / (a + b + c + d) for a, b, c, d in strata]
+    arms = [
+        (w / sum(weights), *four[2 * row : 2 * row + 2])
+        for w, four in zip(weights, strata, strict=True)
+    ]
+    variance = sum(w**2 * x * y / (x + y) ** 3 for w, x, y in arms)
+    return float(sum(w * x / (x + y) for w, x, y in arms)), math.sqrt(variance)
+
+
+def rate_limits(events: float, others: float, method: str, level: float) -> Limits:
+    n, z = events + others, normal_quantile(level)
+
+    def lower(x: float, y: float) -> float:
+        if not x:
+            return 0.0
+        if method == "wald":
+            return max(x / n - z * math.sqrt(x * y / n**3), 0.0)
+        if method == "wilson":
+            return 2 * x**2 / (n * (2 * x + z**2 + z * math.sqrt(z**2 + 4 * x * y / n)))
+        # Clopper and Pearson: the rate at which x or more events have the tail's chance.
+        tail = (1 - level) / 2
+        return float(last_true(lambda p: _beta_distribution(float(p), x, y + 1) < tail, 0, x / n))
+
+    low, high = lower(events, others), 1 - lower(others, events)
+    return (low, high) if low < high else UNDEFINED
+
+
+def _beta_distribution(x: float, a: float, b: float) -> float:
+    """The regularized incomplete beta function, for an x up to about the mean."""
+    if x >= 1:
+        return 1.0
+    log_front = a * math.log(x) + b * math.log1p(-x) - math.log(a)
+    log_front += math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
+    return math.exp(log_front) * _continued_fraction(a, b, x)
 
 
 def summary_score(strata: Sequence[Four]) -> Effect:

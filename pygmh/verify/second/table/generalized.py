@@ -25,7 +25,14 @@ def generalized(strata: Sequence[Stratum], rows: Side | None, columns: Side | No
     denominator = math.lcm(*{entry.denominator for entry in W.values()})
     matrix = [[int(W[x, y] * denominator) for y in keys] for x in keys]
     statistic, df = quadratic_form([G[x] for x in keys], matrix, denominator)
-    return {"statistic": statistic, "df": df, "pvalue": survival(statistic, df)}
+    test = {"statistic": statistic, "df": df, "pvalue": survival(statistic, df)}
+    if len(keys) != 1 or not df:
+        return test
+    # A nominal side has lost its first coordinate, which is the one that z speaks of.
+    is_reversed = (rows is None) != (columns is None)
+    return test | {
+        "z": math.copysign(math.sqrt(statistic), -G[keys[0]] if is_reversed else G[keys[0]])
+    }
 
 
 def sampled_pvalue(

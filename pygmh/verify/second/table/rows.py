@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _SCORED = {
     "column_means": (True, False),
     "general": (False, False),
 }
+MEASURES = ("odds_ratio", "risk_ratio", "risk_difference")
 LEVELS, CELLS, _ENTRIES = 200, 2_500, 100_000_000
 
 
@@ -48,27 +50,49 @@ class Results:
     def rows(self) -> Iterator[Row]:
         """A Monte Carlo row has `sample`, a function that gives a p-value, in place of one."""
         rows, columns = self.shape
+        has_strata = len(self.table.strata) > 1
         yield from self._generalized()
         if (rows, columns) == (2, 2):
             yield from self._two_by_two()
+            for measure in MEASURES if has_strata else ():
+                yield self._pooled()._common(measure) | {"measure": f"{measure}_crude"}
         elif columns > 2 and self.table.columns.scores is not None:
             yield from self._ordinal()
         if columns == 2 and rows <= LEVELS and not self.table.needs_event:
             yield from map(self._arm, range(rows))
+            if rows == 2 and has_strata and self.table.compared:
+                yield from self._adjusted()
 
     def by_stratum(self) -> Iterator[Row]:
         if self.shape != (2, 2):
             return
         shared = {"by": self.table.by, "treatment": self.table.rows.labels[0]}
-        for measure in ("odds_ratio", "risk_ratio", "risk_difference"):
+        for measure in MEASURES:
+            weights = [
+                effects.stratum_weight(measure, *four)
+                if replace(self.table, strata=[x]).compared
+                else 0.0
+                for x, four in zip(self.table.strata, self._sums(), strict=True)
+            ]
+            total = math.nan if self.table.is_withheld else math.fsum(weights) or math.nan
             for stratum, name in enumerate(self.table.names):
                 row = self._only(stratum)._common(measure)
                 keys = ("measure", "n", "estimate", "low", "high", "direction")
                 figures = {key: row[key] for key in keys}
-                yield shared | figures | {"stratum": name}
+                yield shared | figures | {"stratum": name, "weight": weights[stratum] / total}
 
     def _only(self, stratum: int) -> "Results":
         return replace(self, table=replace(self.table, strata=[self.table.strata[stratum]]))
+
+    def _pooled(self) -> "Results":
+        pooled: Stratum = {}
+        for cell, count in chain.from_iterable(x.items() for x in self.table.strata):
+            pooled[cell] = pooled.get(cell, 0) + count
+        return replace(self, table=replace(self.table, strata=[pooled]))
+
+    def _sums(self) -> Sequence[Any]:
+        """Each stratum's four cells, as the estimates weigh them."""
+        return fours(self.table.strata)
 
     def _test(self, used: Sequence[Stratum], rows: Side | None, columns: Side | None) -> Row:
         return generalized(used, rows, columns)
@@ -126,7 +150,10 @@ class Results:
                 yield self._row(hypothesis, used, NO_TEST)
                 continue
             test = self._test(used, *sides)
-            yield self._row(hypothesis, used, test)
+            z = test.pop("z", None)
+            is_signed = z is not None and hypothesis == "correlation" and self.shape != (2, 2)
+            signed = {"z": z, "direction": ...} if is_signed else {}
+            yield self._row(hypothesis, used, test | signed)
             if self.settings["resamples"]:
                 sample = partial(sampled_pvalue, used, *sides, test["statistic"], test["df"])
                 sampled = {"sample": sample} if test["df"] else {}
@@ -135,10 +162,12 @@ class Results:
     def _two_by_two(self) -> Iterator[Row]:
         used, level = self.table.informative, self.settings["confidence_level"]
         cells = fours(used)
-        yield self._row("mh", used, conditional.mantel_haenszel(cells, Fraction(0)))
         peer = self.settings["conventions"]
-        corrected = conditional.mantel_haenszel(cells, Fraction(1, 2), is_as_in_r=peer == "r")
-        yield self._row("mh_corrected", used, corrected)
+        for measure, correction in (("mh", Fraction(0)), ("mh_corrected", Fraction(1, 2))):
+            test = conditional.mantel_haenszel(cells, correction, is_as_in_r=peer == "r")
+            is_signed = cells and not self.table.is_withheld
+            signed = {"direction": self._direction(measure)} if is_signed else {"z": math.nan}
+            yield self._row(measure, used, test | signed)
         for measure, tarone in (("breslow_day", False), ("breslow_day_tarone", True)):
             yield self._row(measure, used, conditional.breslow_day(cells, tarone, peer == "sas"))
         if self.settings["zelen"]:
@@ -150,8 +179,17 @@ class Results:
             row |= conditional.exact(cells, first_cells, level)
             withheld = ("estimate", "low", "high") if self.table.is_withheld else ()
             yield row | dict.fromkeys(withheld, math.nan)
-        for measure in ("odds_ratio", "risk_ratio"):
-            yield from (self._common(measure), self._logit(measure))
+        yield from (self._common("odds_ratio"), self._logit("odds_ratio"))
+        yield (ratio := self._common("risk_ratio"))
+        compared = [] if self.table.is_withheld else fours(self.table.compared)
+        low, high = effects.ratio_miettinen_nurminen(compared, self.quantile)
+        yield ratio | {
+            "measure": "risk_ratio_mn",
+            "standard_error": math.nan,
+            "low": low,
+            "high": high,
+        }
+        yield self._logit("risk_ratio")
         yield from self._differences()
         swapped = self.table.with_columns(self.table.columns.only([1, 0]), {0: 1, 1: 0})
         other = replace(self, table=swapped)
@@ -220,7 +258,10 @@ class Results:
         table, used = table.without_empty_columns(), table.informative
         if rows <= LEVELS:
             ranked = replace(table.columns, kind="modridit")
-            yield self._row("van_elteren", used, generalized(table.informative, None, ranked))
+            test = generalized(table.informative, None, ranked)
+            is_signed = "z" in test and rows == 2 and not table.needs_treatment
+            signed: Row = {"direction": ...} if is_signed else {"z": math.nan}
+            yield self._row("van_elteren", used, test | signed)
         if rows == 2 and columns <= LEVELS:
             effect = effects.liu_agresti(table.informative, len(table.columns.labels))
             yield self._estimate("cumulative_odds_ratio", used, effect)
@@ -239,4 +280,26 @@ class Results:
             "n_used": float(size),
             "direction": f"the proportion with {self.table.columns.words(0)}",
         }
-        return self._row(f"risk_row_{row + 1}", [], figures)
+        interval = self._rate_interval(float(events), float(others)) if size else {}
+        return self._row(f"risk_row_{row + 1}", [], figures | interval)
+
+    def _rate_interval(self, events: float, others: float) -> Row:
+        level = self.settings["confidence_level"]
+        low, high = effects.rate_limits(events, others, self.settings["rate_interval"], level)
+        return {"low": low, "high": high, "confidence_level": level}
+
+    def _adjusted(self) -> Iterator[Row]:
+        for row in (0, 1):
+            rate, error = effects.adjusted_rate(fours(self.table.compared), row)
+            reach = self.quantile * error
+            low, high = (max(rate - reach, 0.0), min(rate + reach, 1.0)) if error else UNDEFINED
+            figures = {
+                "label": self.table.rows.words(row),
+                "estimate": rate,
+                "standard_error": error,
+                "low": low,
+                "high": high,
+                "confidence_level": self.settings["confidence_level"],
+                "direction": f"the stratum-adjusted proportion with {self.table.columns.words(0)}",
+            }
+            yield self._row(f"adjusted_risk_row_{row + 1}", self.table.compared, figures)
