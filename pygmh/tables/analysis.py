@@ -334,7 +334,7 @@ def _two_by_two_rows(
     yield odds_ratio.tidy_row(level)
     yield common_odds_ratio(table, **logit).tidy_row(level)
     yield risk_ratio.tidy_row(level)
-    yield risk_ratio.score_row(level)
+    yield risk_ratio.interval_row("mn", level)
     yield common_risk_ratio(table, **logit).tidy_row(level)
     yield from _difference_rows(table, settings, difference)
 

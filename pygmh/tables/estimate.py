@@ -173,12 +173,12 @@ class RiskRatio(Estimate):
         z = quantile(self.table, confidence_level)
         return (math.nan,) * 2 if math.isnan(self.estimate) else ratio_score_limits(self._counts, z)
 
-    def score_row(self, confidence_level: float) -> dict[str, Any]:
-        """The tidy row with the Miettinen-Nurminen interval."""
-        low, high = self.confidence_interval(confidence_level, method="mn")
+    def interval_row(self, method: str, confidence_level: float) -> dict[str, Any]:
+        """The tidy row with the score interval."""
+        low, high = self.confidence_interval(confidence_level, method=method)
         return self.tidy_row(confidence_level) | {
-            "measure": f"{self.measure}_mn",
-            "label": f"{self.label}, Miettinen-Nurminen",
+            "measure": f"{self.measure}_{method}",
+            "label": f"{self.label}, {INTERVALS[method].label}",
             "standard_error": math.nan,
             "low": low,
             "high": high,
