@@ -113,7 +113,7 @@ class TableSettings(Schema):
     def require_use(self, tables: Sequence[LabelledTable]) -> None:
         """Refuse an option that none of these tables can honour."""
         for name, partner in (("seed", "resamples"), ("alternative", "margin")):
-            if name in self.model_fields_set and getattr(self, partner) is None:
+            if getattr(self, partner) is None and name in self.model_fields_set:
                 raise InputError(f"{setting(name)} applies only with {setting(partner)}.")
         rows, columns, _ = tables[0].shape
         for name in filter(
