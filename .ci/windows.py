@@ -42,7 +42,8 @@ def run_python(name, program):
 
 def readme():
     text = Path("README.md").read_text("utf-8")
-    commands = re.findall(r"^pygmh [^#\n]*", text, re.MULTILINE)
+    shell = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    commands = re.findall(r"^pygmh [^#\n]*", shell, re.MULTILINE)
     programs = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert commands
     assert programs
@@ -128,9 +129,9 @@ def study():
         while process.poll() is None and not checkpoint.exists():
             time.sleep(0.02)
         with checkpoint.open():
-            printed = process.communicate()[0].decode(errors="replace")
+            printed = process.communicate(timeout=900)[0].decode(errors="replace")
     assert process.returncode == 0, printed
-    assert Path("watched", "rates.csv").read_bytes() == Path("alone", "rates.csv").read_bytes()
+    assert Path("watched", "results.csv").read_bytes() == Path("alone", "results.csv").read_bytes()
 
 
 def validate():
