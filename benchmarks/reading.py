@@ -74,8 +74,9 @@ def compare(kind, path):
     for name, costs in zip((peer, "pygmh dif"), zip(*runs, strict=True), strict=True):
         clock, processor, memory = map(statistics.median, zip(*costs, strict=True))
         print(f"  {name:10} {clock:5.2f} s, processor {processor:5.2f} s, {memory:5.0f} MiB")
-    ratios = sorted(own.seconds / other.seconds for other, own in runs)
-    print(f"  ratio      {statistics.median(ratios):5.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})")
+    for name, cost in (("ratio", "seconds"), ("processor", "processor_seconds")):
+        ratios = sorted(getattr(own, cost) / getattr(other, cost) for other, own in runs)
+        print(f"  {name:10} {statistics.median(ratios):5.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})")
 
 
 def main(kinds):
