@@ -218,6 +218,11 @@ class LabelledTable:
             return np.asarray(np.logical_and(totals[0], totals[1]))
         return np.asarray(np.count_nonzero(totals, axis=0) >= 2)
 
+    @cached_property
+    def n(self) -> float:
+        """The number of people in the table."""
+        return float(self.people_by(ROW).sum())
+
     def people_in(self, strata: Flags) -> float:
         return float(self.people_by(STRATUM)[strata].sum())
 
@@ -238,7 +243,7 @@ class LabelledTable:
     def describe(self) -> list[str]:
         """Sentences that account for everyone: who carries information, and who does not."""
         rows, columns, strata = self.shape
-        size = text.people(self.people_by(STRATUM).sum())
+        size = text.people(self.n)
         if self.informative_strata.all():
             size += f" in {text.counted(strata, 'stratum', 'strata')}"
         elif self.informative_strata.any():

@@ -116,7 +116,7 @@ def undefined_test(measure: str, label: str, reason: str, table: LabelledTable) 
 
 def size_entries(table: LabelledTable, strata: Flags) -> dict[str, Any]:
     """Whom a tidy row is about: the table's people, those in these strata, and its two arms."""
-    sizes = {"n": float(table.people_by(ROW).sum()), "n_used": table.people_in(strata)}
+    sizes = {"n": table.n, "n_used": table.people_in(strata)}
     if table.shape[ROW] != 2:
         return sizes
     treatment, control = map(spelling, table.rows.levels)

@@ -121,9 +121,10 @@ def test_an_earlier_run_is_never_overwritten(cli, runs):
     assert "never overwrites" in cli(*command, "--out", runs / "binary", status=2).stderr
 
 
-def test_the_frozen_sample_of_format_2_still_opens_and_agrees():
+@pytest.mark.parametrize("r", [False, pytest.param(True, marks=[pytest.mark.r, pytest.mark.slow])])
+def test_the_frozen_sample_of_format_2_still_opens_and_agrees(r):
     sample = FIXTURES / "format_2" / "table"
-    verdict = pygmh.verify_run(sample / "run", data=sample / "trial.csv")
+    verdict = pygmh.verify_run(sample / "run", data=sample / "trial.csv", r=r)
     assert verdict.problems == []
     assert "counted again from trial.csv" in repr(verdict)
 
@@ -195,3 +196,13 @@ def test_what_a_missing_key_means_in_a_record_never_changes():
         "rows": "r",
         "columns": "c",
     }
+
+
+@pytest.mark.r
+@pytest.mark.slow
+def test_both_twins_find_a_forged_weight(runs, tmp_path):
+    def change(strata):
+        strata.loc[2, "weight"] = "0.5"
+
+    verdict = pygmh.verify_run(forged(runs / "binary", tmp_path, "strata.csv", change), r=True)
+    assert ["line 4, column weight" in problem for problem in verdict.problems] == [True, True]

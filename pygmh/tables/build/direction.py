@@ -294,7 +294,7 @@ def directed(
     if first is None:
         return replace(table, control=second)
     pair = two_arms(table, first, second)
-    others = float(table.people_by(ROW).sum() - pair.people_by(ROW).sum())
+    others = table.n - pair.n
     return replace(pair, left_out={**table.left_out, ANOTHER_ARM: others}) if others else pair
 
 

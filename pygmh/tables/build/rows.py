@@ -302,7 +302,7 @@ def _parts(by: Sequence[Variable], rows: Integers) -> dict[str, Integers]:
 
 
 def _require_people(tables: Sequence[LabelledTable], names: Sequence[Hashable]) -> None:
-    people = sum(table.people_by(0).sum() for table in tables)
+    people = sum(table.n for table in tables)
     if people == 0:
         raise InputError(
             f"No row of the data has a value for each of {text.listing(list(map(repr, names)))}."
