@@ -91,13 +91,22 @@ class Decision(NamedTuple):
 
 def read_decisions(path: Path) -> list[Decision]:
     rows = stored_rows(path)
+    if any(row.get("decision") not in CHOICES for row in rows):
+        raise InputError(f"{path} has a row without a valid decision. Restore the original file.")
     return [Decision._make(row.get(name, "") for name in Decision._fields) for row in rows]
 
 
 def decisions_in_force(new: Collection[Decision], older: Iterable[Decision]) -> list[Decision]:
-    """A decision stands, from year to year, until its item and comparison are reviewed again."""
+    """A decision stands, from year to year, until its item and comparison are settled again.
+
+    To defer settles nothing, so it replaces only an older deferral.
+    """
     reviewed = {each.subject for each in new}
-    return [*new, *(each for each in older if each.subject not in reviewed)]
+    settled = {each.subject for each in new if each.decision != "defer"}
+    standing = (
+        x for x in older if x.subject not in (reviewed if x.decision == "defer" else settled)
+    )
+    return [*new, *standing]
 
 
 def previous_decision(row: Mapping[Any, Any], decisions: Iterable[Decision]) -> str:
@@ -108,9 +117,9 @@ def previous_decision(row: Mapping[Any, Any], decisions: Iterable[Decision]) -> 
     subject = row["item"], row["group"], frozenset((row["reference"], row["focal"]))
     found = [each for each in decisions if each.item == row["item"] and each.subject == subject]
     sentences = list(map(_in_words, found))
-    if len(set(sentences)) <= 1:
-        return "".join(sentences[:1])
-    places = (", ".join(filter(None, [each.form, each.scale])) for each in found)
+    places = [", ".join(filter(None, [each.form, each.scale])) for each in found]
+    if len(set(sentences)) <= 1 or len(set(places)) == 1:
+        return "; ".join(dict.fromkeys(sentences))
     return "; ".join(f"on {x}: {y}" if x else y for x, y in zip(places, sentences, strict=True))
 
 

@@ -43,10 +43,10 @@ def verify(
     data: Annotated[
         list[Path] | None,
         Option(
-            metavar="FILE",
-            help="An input of the run: responses, a key, a scoring file or the plan. The tables "
-            "are then counted again from the responses. For a review, the run's folder or the "
-            "sheet. May be repeated.",
+            metavar="FILE|DIR",
+            help="An input of the run: responses, a key, a scoring file, the plan, or the folder "
+            "of the previous run or review. The tables are then counted again from the responses. "
+            "For a review, the folder of the run that was reviewed, or the sheet. May be repeated.",
         ),
     ] = None,
     key: Annotated[

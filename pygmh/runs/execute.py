@@ -82,8 +82,13 @@ def run_plan(
         DIF_FOLDER.refuse_overwriting(Path(out))
     if isinstance(plan, Mapping):
         run = _run(*plan_of_values(plan, are_hashed=out is not None), on_step)
-    else:
+    elif isinstance(plan, str | os.PathLike):
         run = analyse_plan(Path(plan), on_step)
+    else:
+        raise InputError(
+            f"The plan must be a dict or a path, not a {type(plan).__name__}. A data frame goes "
+            "in a form's `file`."
+        )
     if out is not None:
         on_step("Writing the report")
         save(run, Path(out))

@@ -59,7 +59,8 @@ def review_sheet(
         empty columns `decision`, `reason`, `reviewer` and `date`. Its `row_id` ties it to the run.
 
     Raises:
-        InputError: If the folder holds no DIF run, or its results have changed, or `out` exists.
+        InputError: If the folder holds no DIF run, or its results have changed, or `out` exists
+            or lies in that folder.
 
     Examples:
         >>> import pandas as pd, pygmh
@@ -70,7 +71,7 @@ def review_sheet(
         >>> pygmh.review_sheet("run", "sheet.xlsx")["item"].tolist()
         ['Q4', 'Q9', 'Q13', 'Q18']
     """
-    sheet = blank_sheet(Path(run), _open_for_review(Path(run)), RECORD)
+    sheet = blank_sheet(*_open_for_review(run, out), RECORD)
     if out is not None:
         path = Path(out)
         if path.suffix.lower() not in (".xlsx", ".csv"):
@@ -125,10 +126,7 @@ def file_decisions(
         >>> pygmh.verify_run("review", data="run").ok
         True
     """
-    folder, target = Path(run), Path(out)
-    record = _open_for_review(folder)
-    if target.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"The run is never changed. Name a new folder outside {folder} in `out`.")
+    (folder, record), target = _open_for_review(run, out), Path(out)
     if target.suffix.lower() in (".xlsx", ".csv"):
         raise InputError(f"Decisions are filed in a folder. Name one in `out`, and not {target}.")
     REVIEW_FOLDER.refuse_overwriting(target)
@@ -154,11 +152,18 @@ def file_decisions(
     return filled
 
 
-def _open_for_review(folder: Path) -> Record:
-    record, is_review = open_run(folder)
+def _open_for_review(run: object, out: str | os.PathLike[str] | None) -> tuple[Path, Record]:
+    if not isinstance(run, str | os.PathLike):
+        raise InputError(
+            f"A review is bound to a run's folder, and this is a {type(run).__name__}. Give the "
+            "folder that run_plan or write_run wrote."
+        )
+    record, is_review = open_run(folder := Path(run))
     if is_review:
         raise InputError(f"{folder} holds a review already. Give the folder of the run itself.")
-    return record
+    if out is not None and Path(out).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"The run is never changed. Name a place outside {folder} in `out`.")
+    return folder, record
 
 
 def rows_of(sheet: pd.DataFrame) -> list[Row]:
@@ -218,7 +223,7 @@ def filled_sheet(blank: pd.DataFrame, given: Path | pd.DataFrame) -> tuple[pd.Da
     name = str(given) if isinstance(given, Path) else "The sheet"
     headings, lines = _read_sheet(given, name)
     expected = {row[ROW_ID]: row for row in rows_of(blank)}
-    lines = [line for line in lines if line[ROW_ID] or line["decision"]]
+    lines = [line for line in lines if line[ROW_ID] or line["decision"] or line.get("reason")]
     if foreign := [x[ROW_ID] for x in lines if x[ROW_ID] and x[ROW_ID] not in expected]:
         raise InputError(
             f"{name} is the sheet of another run, or holds rows of one: this run has no {ROW_ID} "
@@ -244,7 +249,7 @@ def filled_sheet(blank: pd.DataFrame, given: Path | pd.DataFrame) -> tuple[pd.Da
         for entry in ENTRIES
         if (lacking := list(dict.fromkeys(row["item"] for row in rows if not row[entry])))
     ]
-    typed = [row["date"] for row in rows if row["date"] and not _ISO_DATE.fullmatch(row["date"])]
+    typed = [row["date"] for row in rows if row["date"] and len(_days(row["date"])) != 1]
     if typed:
         notices.append(
             f"These dates are filed as they were typed, since they do not name one day for "
@@ -293,19 +298,29 @@ def _read_sheet(given: Path | pd.DataFrame, name: str) -> tuple[list[str], list[
 
 def _problems(expected: Mapping[str, Row], lines: Sequence[Row]) -> Iterator[str]:
     times, entered = Counter(line[ROW_ID] for line in lines), {x[ROW_ID]: x for x in lines}
-    labels = {name: {row.get(name) for row in expected.values()} for name in PLACE}
+    # The evidence tells rows apart even where Excel has turned the items' names into dates.
+    known = {
+        name: {_as_excel_reads(row[name]) for row in expected.values() if row.get(name)}
+        for name in (*PLACE, "evidence")
+    }
     for row_id, row in expected.items():
         line = entered.get(row_id, {})
         # A label that Excel has rewritten is harmless, but not one that belongs to another row.
-        moved = [x for x in PLACE if x in row and line.get(x) in labels[x] - {row[x]}]
+        moved = [
+            name
+            for name, cells in known.items()
+            if (cell := _as_excel_reads(line.get(name, ""))) in cells
+            and cell != _as_excel_reads(row[name])
+        ]
         if not line:
             problem = "is undecided, since its row is missing"
         elif times[row_id] > 1:
             problem = f"has {times[row_id]} rows"
         elif moved:
+            other = "of another row" if moved[0] == "evidence" else repr(line[moved[0]])
             problem = (
-                f"has its {ROW_ID} beside the {moved[0]} {line[moved[0]]!r}, as if only some "
-                "columns were sorted"
+                f"has its {ROW_ID} beside the {moved[0]} {other}, as if only some columns were "
+                "sorted"
             )
         elif not line["decision"]:
             problem = "is undecided"
@@ -318,13 +333,18 @@ def _problems(expected: Mapping[str, Row], lines: Sequence[Row]) -> Iterator[str
         yield f"  {row['item']} ({describe_place(row)}) {problem}."
     for line in lines:
         if not line[ROW_ID]:
+            entry = "decision" if line["decision"] else "reason"
             yield (
-                f"  A row for {line.get('item') or 'no item'} has a decision and no {ROW_ID}. Only "
+                f"  A row for {line.get('item') or 'no item'} has a {entry} and no {ROW_ID}. Only "
                 "the rows that the run lists can be filed."
             )
 
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+def _as_excel_reads(cell: str) -> str | float:
+    """To Excel, 007 is 7 and 1.10 is 1.1."""
+    return float(cell) if re.fullmatch(r"-?\d+(\.\d+)?", cell) else " ".join(cell.split())
+
+
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _NOT_OF_THE_DAY = re.compile(
     r"[ t]\d\d?:\d\d.*|(?<=\d)(st|nd|rd|th)\b|\bof\b|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
@@ -338,19 +358,23 @@ def read_date(typed: str) -> tuple[str, str]:
 
     One that could be two days, as 3/4/2026 could, stays as it was typed.
     """
-    if re.fullmatch(
-        r"[3-6]\d{4}(\.\d+)?", typed
-    ):  # A date in a cell that is formatted as a number.
-        days = {_EXCEL_DAY_0 + timedelta(int(typed[:5]))}
-    else:
-        words = re.findall(r"\d+|[a-z]+", _NOT_OF_THE_DAY.sub(" ", typed.lower()))
-        plain, days = " ".join(word[:3] if word.isalpha() else word for word in words), set()
-        orders = ["%d %m", "%d %b", "%b %d"]
-        if "." not in typed:  # Wherever dates have dots, the day comes first.
-            orders.append("%m %d")
-        layouts = [f"{order} {year}" for order in orders for year in ("%Y", "%y")]
-        for layout in (*layouts, "%Y %m %d", "%Y %b %d", *["%Y%m%d"] * (len(plain) == 8)):
-            with suppress(ValueError):
-                days.add(datetime.strptime(plain, layout).date())
+    days = _days(typed)
     years = [str(day.year) for day in days] or _YEAR.findall(typed) or [""]
     return days.pop().isoformat() if len(days) == 1 else typed, years[0]
+
+
+def _days(typed: str) -> set[date]:
+    """Every day that the text could mean."""
+    # A date in a cell that is formatted as a number.
+    if re.fullmatch(r"[3-6]\d{4}(\.\d+)?", typed):
+        return {_EXCEL_DAY_0 + timedelta(int(typed[:5]))}
+    words = re.findall(r"\d+|[a-z]+", _NOT_OF_THE_DAY.sub(" ", typed.lower()))
+    plain, days = " ".join(word[:3] if word.isalpha() else word for word in words), set()
+    orders = ["%d %m", "%d %b", "%b %d"]
+    if "." not in typed:  # Wherever dates have dots, the day comes first.
+        orders.append("%m %d")
+    layouts = [f"{order} {year}" for order in orders for year in ("%Y", "%y")]
+    for layout in (*layouts, "%Y %m %d", "%Y %b %d", *["%Y%m%d"] * (len(plain) == 8)):
+        with suppress(ValueError):
+            days.add(datetime.strptime(plain, layout).date())
+    return days

@@ -176,7 +176,10 @@ class Run:
 
     @cached_property
     def flagged(self) -> pd.DataFrame:
-        """The rows that a committee should see: of `pooled` if there are any, or of `results`."""
+        """The rows that a committee should see: of `pooled` if there are any, or of `results`.
+
+        They are those in class B or C or with a pattern, or in class C alone under `review = "C"`.
+        """
         if self.pools:
             masks = [to_review(pool.table, pool.settings) for pool in self.pools]
         else:
@@ -261,7 +264,11 @@ class Run:
 
     @property
     def distinct_flagged(self) -> int:
-        """Those in class B or C in any comparison: over all forms if pooled, or else on any."""
+        """The items in class B or C in any comparison: over all forms if pooled, or else on any.
+
+        This is not the number of items in `flagged`, which adds those of class A with a pattern,
+        and has only class C under `review = "C"`.
+        """
         rows = self.pooled if self.pools else self.results
         return int(rows["item"][rows["dif_class"].map(is_flagged)].nunique())
 

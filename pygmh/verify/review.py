@@ -59,7 +59,18 @@ def verify_review(folder: Path, data: Sequence[Path], r: bool) -> Verification:
         _differences(folder, record, folder / DECISIONS, () if is_same_release else _WORDS),
     )
     if not is_same_release:
-        verdict.not_checked.append(f"the evidence and {MINUTES}, which another release worded")
+        page = (folder / MINUTES).read_bytes()
+        verdict.check(
+            f"the hashes on {MINUTES}",
+            [
+                f"{MINUTES} is about another {name}"
+                for name in (RUN_RECORD, DECISIONS)
+                if review.outputs[name].encode() not in page
+            ],
+        )
+        verdict.not_checked.append(
+            f"the evidence and the rest of {MINUTES}, which another release worded"
+        )
     elif verdict.ok:
         verdict.check(f"{MINUTES}, rendered again", _minutes_problems(folder, review, record))
     for path in find_inputs(verdict, [review.sheet], sheets).values():

@@ -52,8 +52,9 @@ def verify_run(
     Args:
         folder: That of a run, or of a review from `file_decisions`.
         data: The input files: responses, keys, scoring files and the plan. Each must be the one
-            that the run read, and the tables are counted again from the responses. For a
-            review: the run's folder, and the sheet that was filed.
+            that the run read, and the tables are counted again from the responses. The
+            folder that was `previous` stands for its files. For a review: the run's folder,
+            and the sheet that was filed.
         keys: A list of the answer keys or scoring rules that are not among `data`, each in any
             form that `detect_dif` takes. The record keeps only their digest, so the responses
             cannot be counted without them.
@@ -94,6 +95,7 @@ def verify_run(
 
 def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -> Verification:
     record = read_record(run)
+    paths = [file for path in paths for file in _files_meant(path, record)]
     for path in paths:
         require_input(path)
     offered = [as_offered(key) for key in (keys if isinstance(keys, list | tuple) else [keys])]
@@ -136,6 +138,15 @@ def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -
         "who made the run: hashes detect change, but they are no signature",
     ]
     return verdict
+
+
+def _files_meant(path: Path, record: Record) -> list[Path]:
+    """The folder of a run or a review stands for those of its files that `previous` read."""
+    if not (path / manifest.RECORD).is_file():
+        return [path]
+    if files := [path / file.name for file in record.inputs if file.role == "previous"]:
+        return files
+    raise InputError(f"{path} is a run's folder, and this run read no earlier one. Leave it out.")
 
 
 def _always_written(record: Record) -> set[str]:

@@ -163,6 +163,7 @@ def test_every_undecided_row_is_named(cli, sheet):
         (lambda x: x.assign(item=sorted(x["item"])), "Q3 .* only some columns were sorted"),
         (lambda x: x.assign(date="soon"), "has the date 'soon'"),
         (lambda x: pd.concat([x, x[:1].assign(item="Q9", row_id="")]), "Q9 has a decision and no"),
+        (lambda x: pd.concat([x, x[["reason"]][:1]]), "no item has a reason and no"),
         (lambda x: x.drop(columns="row_id"), "lacks the column row_id"),
         (lambda x: x.assign(Decision="keep"), "two columns named decision"),
         (lambda x: x.to_dict(), "a file or a data frame"),
@@ -183,6 +184,7 @@ def test_the_wrong_run_or_folder_is_refused(cli, sheet):
         ("run --decisions sheet.csv --out review", "never overwrites"),
         ("run --decisions sheet.csv --out new.xlsx", "filed in a folder"),
         ("run --out sheet.csv", "never overwrites"),
+        ("run --out run/pooled.csv", "outside run in --out"),
         ("run --out new", "give it in --decisions"),
         ("review --out new.csv", "holds a review already"),
         (". --out new.csv", "not a run's folder"),
@@ -245,7 +247,7 @@ def test_decisions_are_carried_on_until_they_are_replaced(sheet):
         "",
     ]
     assert second.results["flag_history"][0] == "repeated"
-    inputs = ["review/results.csv", "review/decisions.csv"]
+    inputs = ["review"]
     verdict = pygmh.verify_run("second", data=inputs)
     assert verdict.problems == []
     assert "the previous decisions" in repr(verdict)
@@ -267,6 +269,71 @@ def test_decisions_are_carried_on_until_they_are_replaced(sheet):
     assert "another decision on item Q3" in " ".join(
         pygmh.verify_run("second", data=inputs).problems
     )
+
+
+def test_to_defer_does_not_erase_the_decision_that_stands(sheet):
+    pygmh.file_decisions("run", sheet, "2026")
+    for year in (2027, 2028):
+        analyse(f"run{year}", year, {"Q3": 1.5}, previous=str(year - 1))
+        deferred = pygmh.review_sheet(f"run{year}").assign(decision="defer", date=f"{year}-05-14")
+        pygmh.file_decisions(f"run{year}", deferred, str(year))
+    said = analyse("last", previous="2028").results["previous_decision"][2]
+    assert said == 'deferred in 2028; removed in 2026, because "A sport"'
+    assert pygmh.verify_run("last", data="2028").problems == []
+
+
+def test_a_name_that_excel_turns_into_another_items_is_filed(empty_folder):
+    analyse("run", names={"Q1": "1.1", "Q3": "1.10"})
+    sheet = pygmh.review_sheet("run").assign(decision=["keep", "remove", "defer"])
+    filed = pygmh.file_decisions("run", sheet.assign(item=[1.1, 1.1, "Q2"]), "review")
+    assert filed[["item", "decision"]][:2].to_numpy().tolist() == [
+        ["1.1", "keep"],
+        ["1.10", "remove"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "rewritten", "dropped"),
+    [(["001", "003"], [1, 3], ["evidence"]), (["1-2", "1-3"], ["02-Jan", "03-Jan"], [])],
+)
+def test_a_partial_sort_is_found_among_rewritten_names(empty_folder, names, rewritten, dropped):
+    analyse("run", shifts={"Q1": 1.5, "Q3": 1.5}, names=dict(zip(["Q1", "Q3"], names, strict=True)))
+    sheet = pygmh.review_sheet("run").assign(item=rewritten, decision=["keep", "remove"])
+    mixed = sheet[::-1].assign(row_id=sheet["row_id"].tolist()).drop(columns=dropped)
+    with pytest.raises(pygmh.InputError, match="only some columns were sorted"):
+        pygmh.file_decisions("run", mixed, "review")
+
+
+def test_odd_entries_are_filed_as_typed_and_verify(sheet):
+    odd = sheet.assign(date="2026-02-30", reason=["a\x1b[2Jb", "\u202eab", " '=x"])
+    notices = []
+    pygmh.file_decisions("run", odd, "review", on_notice=notices.append)
+    assert notices[0].endswith("one day for certain: 2026-02-30.")
+    odd.to_csv("sheet.csv", index=False)
+    assert pygmh.verify_run("review", data="sheet.csv").problems == []
+
+
+def test_another_releases_minutes_must_name_these_decisions(sheet):
+    pygmh.file_decisions("run", sheet, "review")
+    record = json.loads(Path("review/record.json").read_bytes())
+    record["software"]["pygmh"] = "0.0.1"
+    Path("review/record.json").write_text(json.dumps(record))
+    assert pygmh.verify_run("review").problems == []
+    filed = Path("review/decisions.csv").read_bytes()
+    replace_file(Path("review"), "decisions.csv", filed.replace(b"remove", b"keep"))
+    assert pygmh.verify_run("review").problems == ["minutes.html is about another decisions.csv"]
+    replace_file(Path("review"), "decisions.csv", filed.replace(b"remove", b"drop"))
+    with pytest.raises(pygmh.InputError, match="without a valid decision"):
+        analyse(None, previous="review")
+
+
+def test_a_value_of_the_wrong_kind_is_explained(sheet):
+    with pytest.raises(pygmh.InputError, match="bound to a run's folder, and this is a Run"):
+        pygmh.review_sheet(analyse(None))
+    with pytest.raises(pygmh.InputError, match="a dict or a path, not a DataFrame"):
+        pygmh.run_plan(sheet)
+    with pytest.raises(pygmh.InputError, match="read no earlier one"):
+        pygmh.verify_run("run", data="run")
 
 
 def test_next_years_report_shows_the_decision(sheet):
