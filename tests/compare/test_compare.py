@@ -12,6 +12,7 @@ import pytest
 from bs4 import BeautifulSoup
 from scipy.stats import chi2
 from statsmodels.stats.contingency_tables import StratifiedTable
+from statsmodels.stats.proportion import proportion_confint
 
 import pygmh
 from pygmh import InputError
@@ -445,3 +446,16 @@ def test_sas_tables_without_strata_meet_the_crude_estimates(school):
     ours = pd.concat([school.to_frame().query("measure != 'odds_ratio_crude'"), crude])
     found = compare_results(ours, {"Statistic": "Odds Ratio", "Value": 1.5, "LowerCL": "."})
     assert having(found, "agrees")["measure"].tolist() == ["odds_ratio_crude"]
+
+
+def test_the_causes_of_another_rate_interval_a_crude_estimate_and_a_turned_z(school):
+    wald = proportion_confint(50, 117)
+    for theirs, cause in [
+        ({"measure": "risk_row_1", "low": wald[0], "high": wald[1]}, "the wald interval"),
+        ({"measure": "odds_ratio", "estimate": 50 * 67 / (67 * 39)}, "the strata ignored"),
+        ({"measure": "mh", "z": -2.0047}, "row = 2 against 1"),
+    ]:
+        assert cause in compare_results(school, theirs).table.loc[0, "cause"]
+    exact = proportion_confint(50, 117, method="beta")
+    risks = {"Row": "Row 1", "Risk": 50 / 117, "ExactLowerCL": exact[0], "ExactUpperCL": exact[1]}
+    assert counts(compare_results(school, risks)) == (3, 0, 0)
