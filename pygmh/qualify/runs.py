@@ -399,7 +399,7 @@ def killed_worker_checks() -> Checks:
             os.kill(os.getpid(), signal.SIGTERM)
 
     case = "a worker that is killed"
-    with patch("pygmh.simulation.runner._labelled_tally", die):
+    with patch("pygmh.simulation.runner._run_batch", die):
         finished = attempt("study khalid --replications 1 --workers 2 --out study")
     yield Check(case, "the exit status", "2", str(finished.status))
     yield says(case, "the message", "worker process was killed", finished.errors)

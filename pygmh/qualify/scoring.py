@@ -141,7 +141,7 @@ def accident_checks() -> Checks:
         ),
         "a code in match": ("match_codes='-99'", (data, {"match": total.mask(is_rare, -99)})),
         "a code among scores": (
-            "--missing-codes 9",
+            "`missing_codes='9'`",
             (data.assign(Q1=data["Q1"].mask(is_rare, 9)), {}),
         ),
     }

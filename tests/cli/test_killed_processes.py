@@ -27,7 +27,7 @@ def wait(*arguments):
     os.write(1, b"%d\\n" % os.getpid())
     time.sleep(600)
 
-workers._in = runner._labelled_tally = numbers.recompute = wait
+workers._in = runner._run_batch = numbers.recompute = wait
 workers.WORTH_MORE_CORES, numbers._TABLES_FOR_MORE_CORES = -1, 0
 runpy.run_module("pygmh", run_name="__main__")
 """
