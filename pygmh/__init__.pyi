@@ -13,6 +13,7 @@ from .report.dif.plots import plot_effects as plot_effects
 from .report.dif.plots import plot_item as plot_item
 from .report.dif.plots import plot_score_distributions as plot_score_distributions
 from .report.explain import explain as explain
+from .report.forest import plot_forest as plot_forest
 from .runs.execute import run_plan as run_plan
 from .runs.folder import write_run as write_run
 from .runs.review import file_decisions as file_decisions

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pygmh.qualify import (
     dif,
+    efficacy,
     patterns,
     peers,
     r_package,
@@ -76,6 +77,14 @@ STEPS: dict[str, Step] = {
         _INTERVALS, "summary_score", "newcombe", "mn", "binomial", "klingenberg"
     ),
     "published Zelen test": _published(_INTERVALS, "zelen"),
+    "published efficacy table": _published(partial(efficacy.reference_checks, is_rerun=False)),
+    "ratesci": Step(
+        PEER, "ratesci", partial(efficacy.reference_checks, is_rerun=True), is_recorded=True
+    ),
+    "signs and crude estimates": Step(PEER, "statsmodels and SciPy", efficacy.signed_checks),
+    "trend across strata": Step(PEER, "statsmodels", efficacy.stratum_trend_checks),
+    "conventions": Step(SCRIPT, "worked by hand from the counts", efficacy.convention_checks),
+    "main results": _stated(efficacy.main_result_checks),
     "published scores": _published(references.paper_score_checks),
     "published shapes": Step(
         PUBLISHED,

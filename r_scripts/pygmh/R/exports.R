@@ -68,7 +68,7 @@ pygmh_common_odds_ratio <- function(x, y = NULL, z = NULL, ..., method = "mh",
 
 pygmh_common_risk_ratio <- function(x, y = NULL, z = NULL, ..., method = "mh",
     zero_correction = 0, event = NULL, treatment = NULL, control = NULL, data = NULL,
-    ordered = FALSE, alternative = "two.sided", conf.level = 0.95) {
+    ordered = FALSE, alternative = "two.sided", conf.level = 0.95, interval = NULL) {
   run("common_risk_ratio", estimating(0, Inf))
 }
 
@@ -92,10 +92,15 @@ pygmh_mann_whitney_probability <- function(x, y = NULL, z = NULL, ...,
 
 pygmh_summarize_table <- function(x, y = NULL, z = NULL, ..., event = NULL,
     treatment = NULL, control = NULL, row_scores = NULL, column_scores = NULL,
-    conventions = NULL, confidence_level = 0.95, intervals = NULL, margin = NULL,
-    alternative = "two.sided", exact = FALSE, zelen = FALSE, resamples = NULL, seed = 0,
-    zero_correction = NULL, data = NULL, ordered = FALSE, conf.level = NULL) {
+    conventions = NULL, confidence_level = 0.95, intervals = NULL,
+    rate_interval = "clopper_pearson", margin = NULL, alternative = "two.sided",
+    exact = FALSE, zelen = FALSE, resamples = NULL, seed = 0, zero_correction = NULL,
+    data = NULL, ordered = FALSE, conf.level = NULL) {
   run("summarize_table", summarizing)
+}
+
+pygmh_plot_forest <- function(estimate, ..., file = NULL) {
+  run("plot_forest", drawing_forest)
 }
 
 pygmh_explain <- function(x, y = NULL, z = NULL, hypothesis = "general", ...,

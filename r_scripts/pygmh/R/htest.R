@@ -129,6 +129,19 @@ estimating <- function(low, high) {
 # The handler of any other function of one table.
 of_table <- function(python, given) from_python(analyse(python, one_table(given)))
 
+drawing_forest <- function(python, given) {
+  recipe <- attr(given$estimate, "interval")
+  arguments <- if (is.null(recipe)) {
+    list(one_table(list(x = given$estimate))$python)
+  } else {
+    # A one-sided limit is drawn as one end of a two-sided interval.
+    level <- attr(given$estimate$conf.int, "conf.level")
+    if (recipe$side != "two-sided") level <- 2 * level - 1
+    list(live(recipe$estimate), confidence_level = level, method = recipe$method)
+  }
+  draw(call_python(python, arguments), given[["file"]])
+}
+
 explaining <- function(python, given) {
   result <- analyse(python, one_table(given))
   printed(list(text = python_text(result), latex = to_r(result$to_latex())), result)

@@ -2,13 +2,14 @@
 \name{pygmh_summarize_table}
 \alias{pygmh_summarize_table}
 \title{The Cochran-Mantel-Haenszel tests, and the estimates that fit the table}
-\description{Two arms and two responses get ratios, differences and n/N. An ordered response gets van Elteren's test and two effect sizes. With a control, each other arm is also analysed against it, as if the data held only those two. An option that no table can honour is refused.}
+\description{Two arms and two responses get rates, ratios and differences. An ordered response gets van Elteren's test and two effect sizes. With a control, each other arm is also analysed against it, as if the data held only those two. An option that no table can honour is refused.}
 \usage{
 pygmh_summarize_table(x, y = NULL, z = NULL, ..., event = NULL, treatment = NULL,
     control = NULL, row_scores = NULL, column_scores = NULL, conventions = NULL,
-    confidence_level = 0.95, intervals = NULL, margin = NULL, alternative = "two.sided",
-    exact = FALSE, zelen = FALSE, resamples = NULL, seed = 0, zero_correction = NULL,
-    data = NULL, ordered = FALSE, conf.level = NULL)
+    confidence_level = 0.95, intervals = NULL, rate_interval = "clopper_pearson",
+    margin = NULL, alternative = "two.sided", exact = FALSE, zelen = FALSE,
+    resamples = NULL, seed = 0, zero_correction = NULL, data = NULL, ordered = FALSE,
+    conf.level = NULL)
 }
 \arguments{
 \item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
@@ -22,7 +23,8 @@ pygmh_summarize_table(x, y = NULL, z = NULL, ..., event = NULL, treatment = NULL
 \item{column_scores}{The same for the columns.}
 \item{conventions}{Give what a peer prints: sas for PROC FREQ, or r for mantelhaen.test.}
 \item{confidence_level}{Python's name for \code{conf.level}.}
-\item{intervals}{More for the risk difference: binomial, newcombe, klingenberg, summary_score.}
+\item{intervals}{For the risk difference: wald, mn, binomial, newcombe, klingenberg, summary_score. The first is the main result.}
+\item{rate_interval}{For each arm's rate: clopper_pearson, wald or wilson. The default is clopper_pearson.}
 \item{margin}{Test the risk difference against this signed proportion, such as -0.1.}
 \item{alternative}{For that test: two-sided, less or greater. The default is two-sided.}
 \item{exact}{Add the exact test of a 2 x 2 table.}

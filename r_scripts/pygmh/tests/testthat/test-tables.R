@@ -168,3 +168,14 @@ test_that("a sampling design", {
     expect_refusal(as.table(table), "sampling design")
   }
 })
+
+test_that("a forest is drawn from an estimate or from a table", {
+  file <- tempfile(fileext = ".svg")
+  ratio <- pygmh_common_risk_ratio(UCBAdmissions, interval = "mn")
+  expect_match(ratio$method, "Miettinen-Nurminen")
+  for (x in list(ratio, UCBAdmissions)) {
+    figure <- pygmh_plot_forest(x, file = file)
+    expect_gt(file.size(file), 1000)
+    unlink(file)
+  }
+})
