@@ -91,7 +91,7 @@ def screening_row(table: Table, totals: Stratum) -> Row:
     }
     if len(scores) < 2 or not len(strata):
         return row
-    return row | _odds_ratio(strata, sizes) | _mean_scores(strata, sizes, scores, totals)
+    return row | _odds_ratio(strata) | _mean_scores(strata, sizes, scores, totals)
 
 
 def generalized(table: Table, totals: Stratum, kind: str) -> tuple[float, int, float]:
@@ -218,22 +218,32 @@ def _logrank(margins: Whole) -> tuple[Whole, Any]:
     return (scale - hazards.cumsum(axis=1))[:, None, :], scale[:, 0]
 
 
-def _odds_ratio(strata: Table, sizes: Whole) -> Row:
-    """Liu and Agresti's estimate, which with one cut is Mantel and Haenszel's."""
-    n_R, n_F = sizes
+def _odds_ratio(strata: Table) -> Row:
+    psi, error = odds_ratio(strata, is_cumulative=strata.shape[2] > 2)
+    if math.isnan(psi):
+        return {}
+    if psi in (0, math.inf):
+        return {"odds_ratio": psi, "delta": -math.inf if psi else math.inf}
+    return {"odds_ratio": psi, "delta": -2.35 * math.log(psi), "delta_se": 2.35 * error}
+
+
+def odds_ratio(strata: Table, *, is_cumulative: bool) -> tuple[float, float]:
+    """The odds ratio of a higher column, and the standard error of its logarithm.
+
+    It is Liu and Agresti's, which with one cut is Mantel and Haenszel's but has another variance.
+    """
+    n_R, n_F = strata.sum(axis=2).T
     N = n_R + n_F
     # Indexed `[cut, stratum]`, from the top score down.
     a, c = strata[:, :, :0:-1].cumsum(axis=2).transpose(1, 2, 0)
     b, d = n_R - a, n_F - c
     ad, bc = a * d, b * c
     R, S = total(ad.sum(axis=0), N), total(bc.sum(axis=0), N)
-    if R == S == 0:
-        return {}
     if R == 0 or S == 0:
-        return {"odds_ratio": math.inf if R else 0.0, "delta": -math.inf if R else math.inf}
+        return math.inf if R else 0.0 if S else math.nan, math.nan
     psi = R / S
     # Each published variance, multiplied out into its coefficients of 1, psi and psi².
-    if len(a) == 1:  # Robins, Breslow and Greenland.
+    if not is_cumulative:  # Robins, Breslow and Greenland.
         terms = (a + d) * ad, (a + d) * bc + (b + c) * ad, (b + c) * bc
         divisor = 2 * R * R
     else:
@@ -243,12 +253,7 @@ def _odds_ratio(strata: Table, sizes: Whole) -> Row:
         divisor = R * R
     common, weights = _over_one_denominator(N * N)
     constant, linear, square = (term.sum(axis=0) @ weights for term in terms)
-    return {
-        "odds_ratio": float(psi),
-        "delta": -2.35 * math.log(psi),
-        "delta_se": 2.35
-        * math.sqrt((constant + psi * (linear + psi * square)) / (common * divisor)),
-    }
+    return float(psi), math.sqrt((constant + psi * (linear + psi * square)) / (common * divisor))
 
 
 def _mean_scores(strata: Table, sizes: Whole, scores: Whole, totals: Stratum) -> Row:

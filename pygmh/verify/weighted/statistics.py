@@ -186,8 +186,8 @@ def wald_pvalue(Q: float, k: int, df: int) -> float:
     a, b, x, y = (df - k + 1) / 2, k / 2, df / (df + Q), Q / (df + Q)
     front = math.exp(-a * math.log1p(Q / df) + b * math.log(y) - _log_beta(a, b))
     if y > (b + 1) / (a + b + 2):
-        return front * _continued_fraction(a, b, x) / a
-    return 1 - front * _continued_fraction(b, a, y) / b
+        return front * continued_fraction(a, b, x) / a
+    return 1 - front * continued_fraction(b, a, y) / b
 
 
 @cache
@@ -209,7 +209,7 @@ def _log_beta(a: float, b: float) -> float:
     return start - float(np.log1p(b / np.arange(first, a)).sum())
 
 
-def _continued_fraction(a: float, b: float, x: float) -> float:
+def continued_fraction(a: float, b: float, x: float) -> float:
     """1 / (1 + d_1 / (1 + d_2 / ...)), by Lentz's method."""
     value, above, below = 1.0, 1.0, 0.0
     for step in range(1, _MOST_STEPS):

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from pygmh.verify.second import statistics
 from pygmh.verify.second.table.generalized import midranks
 from pygmh.verify.second.table.stored import Four, Stratum, margin
-from pygmh.verify.weighted.statistics import _continued_fraction
+from pygmh.verify.weighted.statistics import continued_fraction
 
 Effect = tuple[float, float]
 """An estimate and its standard error, which for a ratio is that of its logarithm."""
@@ -19,17 +20,23 @@ UNDEFINED = (math.nan, math.nan)
 
 
 def odds_ratio(strata: Sequence[Four]) -> Effect:
-    """The variance is Robins, Breslow and Greenland's, in Phillips and Holland's form."""
-    R = sum(a * d / (a + b + c + d) for a, b, c, d in strata)
-    S = sum(b * c / (a + b + c + d) for a, b, c, d in strata)
-    if not R or not S:
-        return _without_logarithm(R, S)
-    psi = R / S
-    terms = sum(
-        (a * d + psi * b * c) * (a + d + psi * (b + c)) / (a + b + c + d) ** 2
-        for a, b, c, d in strata
-    )
-    return float(psi), math.sqrt(terms / (2 * R * R))
+    return _odds_ratio([[[b, a], [d, c]] for a, b, c, d in strata], is_cumulative=False)
+
+
+def liu_agresti(strata: Sequence[Stratum], columns: int) -> Effect:
+    counts = [[[x.get((i, j), 0) for j in range(columns)] for i in (0, 1)] for x in strata]
+    return _odds_ratio(counts, is_cumulative=True)
+
+
+def _odds_ratio(counts: list[Any], is_cumulative: bool) -> Effect:
+    """Fractional counts are scaled up to whole ones, which divides the variance by the scale."""
+    if not counts:
+        return UNDEFINED
+    cells = np.array(counts, object)
+    scale = math.lcm(*(count.denominator for count in cells.flat))
+    whole = np.frompyfunc(int, 1, 1)(cells * scale)
+    estimate, error = statistics.odds_ratio(whole, is_cumulative=is_cumulative)
+    return estimate, error * math.sqrt(scale)
 
 
 def risk_ratio(strata: Sequence[Four]) -> Effect:
@@ -74,23 +81,6 @@ def logit(
     return (math.exp(logs / weights), weights**-0.5) if strata else UNDEFINED
 
 
-def liu_agresti(strata: Sequence[Stratum], columns: int) -> Effect:
-    cuts = [_cuts(stratum, columns) for stratum in strata]
-    R = sum(a * d / (a + b + c + d) for each in cuts for a, b, c, d in each)
-    S = sum(b * c / (a + b + c + d) for each in cuts for a, b, c, d in each)
-    if not R or not S:
-        return _without_logarithm(R, S)
-    psi, total = float(R / S), 0.0
-    for each in cuts:
-        rounded = [tuple(map(float, cut)) for cut in each]
-        for s, (a, b, c, d) in enumerate(rounded):
-            for j, (a_j, _, c_j, _) in enumerate(rounded[: s + 1]):
-                term = psi * b * c_j * (c + d + (psi - 1) * c)
-                term += a_j * d * (psi * (a + b) - (psi - 1) * a)
-                total += (1 if j == s else 2) * term / (a + b + c + d) ** 2
-    return psi, math.sqrt(total) / float(R)
-
-
 def mann_whitney(strata: Sequence[Stratum]) -> Effect:
     """A placement is a person's midrank among everyone, less that in their own row."""
     if not strata:
@@ -115,15 +105,6 @@ def mann_whitney(strata: Sequence[Stratum]) -> Effect:
         for w, x, variance in zip(weights, chances, variances, strict=True)
     )
     return float(chance), math.sqrt(total) / float(sum(weights))
-
-
-def _cuts(stratum: Stratum, columns: int) -> list[Four]:
-    sizes, cuts = margin(stratum, 0), []
-    a = c = Fraction(0)
-    for j in range(columns - 1, 0, -1):
-        a, c = a + stratum.get((0, j), 0), c + stratum.get((1, j), 0)
-        cuts.append((a, sizes[0] - a, c, sizes[1] - c))
-    return cuts
 
 
 def _without_logarithm(numerator: Fraction | int, denominator: Fraction | int) -> Effect:
@@ -231,7 +212,7 @@ def _beta_distribution(x: float, a: float, b: float) -> float:
         return 1.0
     log_front = a * math.log(x) + b * math.log1p(-x) - math.log(a)
     log_front += math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
-    return math.exp(log_front) * _continued_fraction(a, b, x)
+    return math.exp(log_front) * continued_fraction(a, b, x)
 
 
 def summary_score(strata: Sequence[Four]) -> Effect:
