@@ -20,7 +20,7 @@ from pygmh.dif.followup.history import EarlierRow, absent_flags, is_flagged
 from pygmh.io.files import sha256
 from pygmh.io.write import csv_file, without_apostrophe
 from pygmh.runs.folder import followup_json
-from pygmh.runs.run import EarlierRun, Run
+from pygmh.runs.run import EarlierRun, Run, as_stored
 
 
 def earlier_run(given: object) -> EarlierRun:
@@ -130,9 +130,12 @@ def _rests_on_enough(row: dict[str, str], min_group_size: int) -> bool:
 
 def part_that_applies(previous: EarlierRun, run: Run) -> tuple[EarlierRun, list[str]]:
     """The earlier rows that bear on this run, and sentences on what they lack."""
-    items = {item for each in run.analyses for item in each.items}
+    items = {text.printable(item) for each in run.analyses for item in each.items}
     now = {
-        (each.groups.group, frozenset(map(str, (each.result.reference, comparison.focal))))
+        (
+            text.printable(each.groups.group),
+            frozenset(map(text.printable, (each.result.reference, comparison.focal))),
+        )
         for each in run.analyses
         for comparison in each.result.comparisons
     }
@@ -162,7 +165,7 @@ def part_that_applies(previous: EarlierRun, run: Run) -> tuple[EarlierRun, list[
         )
     bearing = replace(previous, rows=[row for row, _ in found])
     compared = replace(run, previous=bearing)
-    absent = absent_flags([compared.results, compared.pooled], previous.rows)
+    absent = absent_flags([as_stored(compared.results), as_stored(compared.pooled)], previous.rows)
     return replace(bearing, absent_flags=absent), notices
 
 

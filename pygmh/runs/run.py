@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.labels import spelling
+from pygmh._base.text import printable
 from pygmh.audit import manifest
 from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Skipped
-from pygmh.audit.review import PREVIOUS_DECISION, Decision, previous_decision
+from pygmh.audit.review import PLACE, PREVIOUS_DECISION, Decision, previous_decision
 from pygmh.dif.classes import to_review
 from pygmh.dif.followup.bundles import BUNDLE_COLUMNS, bundle_columns
 from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS, distractor_columns
@@ -330,9 +331,10 @@ class Run:
     def _with_history_and_facts(self, rows: pd.DataFrame) -> pd.DataFrame:
         parts = [rows]
         if self.previous is not None:
-            parts.append(previous_columns(rows, self.previous.rows))
+            stored = as_stored(rows)
+            parts.append(previous_columns(stored, self.previous.rows))
             if decisions := self.previous.decisions:
-                labels = rows[["item", "group", "reference", "focal"]].to_dict("records")
+                labels = stored[["item", "group", "reference", "focal"]].to_dict("records")
                 words = [previous_decision(row, decisions) for row in labels]
                 parts.append(pd.DataFrame({PREVIOUS_DECISION: words}, rows.index))
         if (facts := self.item_facts) is not None:
@@ -342,6 +344,11 @@ class Run:
                 values = list(map(facts.on_any_form, rows["item"]))
             parts.append(pd.DataFrame(values, rows.index, self.facts))
         return pd.concat(parts, axis=1)
+
+
+def as_stored(rows: pd.DataFrame) -> pd.DataFrame:
+    """With labels as an earlier run's files have them, which spell out a line break in a name."""
+    return rows.assign(**{name: rows[name].map(printable) for name in PLACE if name in rows})
 
 
 def _with_text_labels(frame: pd.DataFrame) -> pd.DataFrame:

@@ -336,6 +336,15 @@ def test_a_value_of_the_wrong_kind_is_explained(sheet):
         pygmh.verify_run("run", data="run")
 
 
+def test_a_line_break_in_a_name_does_not_lose_the_decision(empty_folder):
+    names = {"Q1": "Sums\nand carrying"}
+    analyse("run", names=names)
+    pygmh.file_decisions("run", pygmh.review_sheet("run").assign(decision="keep"), "review")
+    first = analyse("second", 2, names=names, previous="review").results.iloc[0]
+    assert (first["flag_history"], first["previous_decision"]) == ("repeated", "kept")
+    assert pygmh.verify_run("second", data="review").problems == []
+
+
 def test_next_years_report_shows_the_decision(sheet):
     pygmh.file_decisions("run", sheet, "review")
     analyse("second", 2, previous="review")

@@ -8,11 +8,12 @@ from typing import Self
 
 from pygmh._base.errors import InputError
 from pygmh._base.labels import natural_order
+from pygmh._base.text import printable
 from pygmh.audit import manifest
 from pygmh.audit.followup import EarlierResult, StoredCounts, StoredFollowup
 from pygmh.audit.manifest import FOLLOWUP
 from pygmh.audit.record import Skipped
-from pygmh.audit.review import PREVIOUS_DECISION, previous_decision
+from pygmh.audit.review import PLACE, PREVIOUS_DECISION, previous_decision
 from pygmh.verify.followup.rows import (
     OnForm,
     bundle_rows,
@@ -181,9 +182,12 @@ class Followup:
     def _added(self, row: Row) -> Row:
         added = {}
         if self.stored.previous is not None:
-            added = previous_columns(row, self._earlier.get(row["item"], []), self._version)
+            # An earlier run's files spell out a line break in a name. Version 2 overlooked that.
+            labels = [name for name in PLACE if name in row and self._version > 2]
+            stored = row | {name: printable(row[name]) for name in labels}
+            added = previous_columns(stored, self._earlier.get(stored["item"], []), self._version)
             if decisions := self.stored.previous.decisions:
-                added[PREVIOUS_DECISION] = previous_decision(row, decisions)
+                added[PREVIOUS_DECISION] = previous_decision(stored, decisions)
         if "form" in row:
             return added | self._facts_of(row["form"], row["item"])
         on_forms = self._facts.get(row["item"], {}).values()
