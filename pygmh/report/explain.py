@@ -110,8 +110,9 @@ class Explanation:
         yield from map(Step, table.describe())
         if (strata := int(table.usable_strata.sum())) > self.max_strata:
             yield Step(
-                f"Abridged: only the first {self.max_strata} of the {strata:,} strata are worked "
-                "out. The sums include them all, and `max_strata` shows more."
+                f"Abridged: the steps cover {self.max_strata:,} of "
+                f"{strata:,} {'stratum' if strata == 1 else 'strata'}. The sums include them all, "
+                "and `max_strata` shows more."
             )
         if self.max_size is not None and max(cells, strata) > self.max_size:
             yield Step(
@@ -120,8 +121,8 @@ class Explanation:
             )
         if self.fractions:
             yield Step(
-                "The fractions are exact. A matrix is in decimals if one of its fractions has over "
-                f"{typeset.LONGEST_FRACTION} characters."
+                "The fractions are exact. A result is in rounded decimals if one of its fractions "
+                f"has over {typeset.LONGEST_FRACTION} characters."
             )
 
 
@@ -274,11 +275,22 @@ def _label_entries(result: GMHResult | DesignBasedResult) -> _Labels:
 
 
 def _vector(values: ArrayLike, labels: Sequence[Label]) -> Matrix:
-    return Matrix(values, labels, _UNLABELLED, digits=6)
+    return Matrix(values, labels, _UNLABELLED)
 
 
-def _square(values: ArrayLike, labels: Sequence[Label], digits: int = 6) -> Matrix:
-    return Matrix(values, labels, _codes(labels), digits)
+def _square(values: Numbers, labels: Sequence[Label]) -> Matrix:
+    sizes = _deviations(values)
+    return Matrix(_without_noise(values, np.outer(sizes, sizes)), labels, _codes(labels))
+
+
+def _deviations(covariances: Numbers) -> Numbers:
+    """The standard deviations of one covariance matrix, or of each in a stack."""
+    return np.sqrt(np.abs(np.diagonal(covariances, axis1=-2, axis2=-1).astype(np.float64)))
+
+
+def _without_noise(values: Numbers, scale: Numbers) -> Numbers:
+    """Show 0, as the student gets it, where floats leave something like 1e-17."""
+    return values if values.dtype == object else np.where(abs(values) < 1e-13 * scale, 0, values)
 
 
 # The steps that every test has
@@ -346,7 +358,7 @@ def _count_steps(
         "The departures add up to zero in each row and in each column.",
         "n_h - m_h",
         "n_h - m_h",
-        _vector(n - m, labels.cells),
+        _vector(_without_noise(n - m, m), labels.cells),
     )
 
 
@@ -395,7 +407,7 @@ def _departure_step(G_h: Numbers, labels: _Labels) -> Step:
 
 def _sum_steps(G_h: Numbers, G: Numbers, labels: _Labels, star: str = "") -> Iterator[Step]:
     if len(G_h) > 1 and G.size:
-        by_stratum = Matrix(G_h, labels.strata, _codes(labels.contrasts), 6)
+        by_stratum = Matrix(G_h, labels.strata, _codes(labels.contrasts))
         yield Step("These are the strata's contributions, one in each row.", value=by_stratum)
     yield Step(
         "Add them up, so that departures in one direction reinforce each other.",
@@ -415,13 +427,14 @@ def _statistic_steps(
         "W^{-}",
         _square(W_inverse, labels.contrasts),
     )
-    yield Step("Multiply G by it.", "W⁻ G", "W^{-} G", _vector(W_inverse @ G, labels.contrasts))
+    product = _without_noise(W_inverse @ G, abs(W_inverse) @ abs(G))
+    yield Step("Multiply G by it.", "W⁻ G", "W^{-} G", _vector(product, labels.contrasts))
     yield Step(
         "Multiply each entry by that of G, and add. This measures the total departure against its "
         "covariance.",
         "Q = G' W⁻ G",
         "Q = G' W^{-} G",
-        Q,
+        Q if G.any() else 0,
     )
 
 
@@ -442,7 +455,12 @@ class _Calculation:
         self._R, self._C = (self._convert(_as_given(side)) for side in sides)
         # Floats need the centred scores, or a large offset would cost them digits.
         self._contrasts = [self._R, self._C] if is_exact else [side.matrices for side in sides]
-        self._terms = definition(self._counts, *self._contrasts)
+        self._terms = self._define()
+
+    def _define(self, U: Numbers | None = None) -> Terms:
+        R, C = self._contrasts
+        terms = definition(self._counts, R, C, U)
+        return terms._replace(G_h=_without_noise(terms.G_h, _deviations(terms.W_h)[..., None]))
 
     def _convert(self, values: Numbers) -> Numbers:
         return _to_fractions(values) if self._is_exact else values
@@ -455,7 +473,7 @@ class _Calculation:
         if result.stratum_scores is not None and len(result.strata_used):
             steps, terms = self._score_strata(self._convert(result.stratum_scores), shown)
             yield Section("The strata's scores", steps)
-        yield Section("All strata", list(self._total_steps(terms)))
+        yield Section("All strata", list(self._total_steps(terms, len(shown))))
 
     def _stratum_steps(self, h: int) -> Iterator[Step]:
         labels, terms, counts = self._labels, self._terms, self._counts[:, :, h]
@@ -476,7 +494,7 @@ class _Calculation:
             "Their Kronecker product gives the covariance of the counts when the totals are fixed.",
             "V_h = N_h² / (N_h - 1) V_c ⊗ V_r",
             r"V_h = \frac{N_h^2}{N_h - 1} V_c \otimes V_r",
-            _square(terms.V[h], labels.cells, digits=4),
+            _square(terms.V[h], labels.cells),
         )
         yield from _contrast_steps(self._result, labels, self._R[h], self._C[h])
         yield _departure_step(terms.G_h[h], labels)
@@ -497,7 +515,7 @@ class _Calculation:
         weighted = (u.reshape(-1, 1, 1) * plain.W_h).sum(axis=0)
         mean = weighted @ W_inverse
         U = u.reshape(-1, 1, 1) * np.eye(len(labels), dtype=int) - mean
-        terms = definition(self._counts, self._contrasts[0], self._contrasts[1], U)
+        terms = self._define(U)
         steps = [
             Step("The strata have these scores.", "u_h", "u_h", _vector(u, self._labels.strata)),
             Step("Add the covariances.", "Σ W_h", r"\sum_h W_h", _square(plain.W, labels)),
@@ -524,13 +542,13 @@ class _Calculation:
                     _square(U[h], labels),
                 ),
                 Step(
-                    "It multiplies A_h, and so the stratum's contribution",
+                    "It multiplies A_h, and so the stratum's contribution.",
                     "G_h* = U_h G_h",
                     "G_h^* = U_h G_h",
                     _vector(terms.G_h[h], labels),
                 ),
                 Step(
-                    "and its covariance.",
+                    "The covariance is multiplied on both sides.",
                     "W_h* = U_h W_h U_h'",
                     "W_h^* = U_h W_h U_h'",
                     _square(terms.W_h[h], labels),
@@ -538,12 +556,16 @@ class _Calculation:
             ]
         return steps, terms
 
-    def _total_steps(self, terms: Terms) -> Iterator[Step]:
+    def _total_steps(self, terms: Terms, strata_shown: int) -> Iterator[Step]:
         result, labels = self._result, self._labels
         is_exact = self._is_exact and len(result.strata_used) > 0
         G, W = (terms.G[:, 0], terms.W) if is_exact else (result.G, result.W)
         star = "" if result.stratum_scores is None else "*"
+        G = _without_noise(G, _deviations(W))
         yield from _sum_steps(terms.G_h, G, labels, star)
+        if len(G) == 1 and len(terms.W_h) > max(strata_shown, 1):
+            by_stratum = Matrix(terms.W_h, labels.strata, _codes(labels.contrasts))
+            yield Step("These are the variances of the strata's contributions.", value=by_stratum)
         yield Step(
             "The strata are independent, so their covariances add.",
             f"W = Σ W_h{star}",

@@ -33,7 +33,7 @@ class Matrix(NamedTuple):
     values: ArrayLike
     rows: Sequence[Label]
     columns: Sequence[Label]
-    digits: int = 4
+    digits: int = 6
 
 
 class Step(NamedTuple):

@@ -76,7 +76,7 @@ def test_the_entries_that_are_shown_give_the_result_that_is_shown(table, argumen
     shown = {name: np.array(matrices, float) for name, matrices in read_matrices(worked).items()}
 
     def same(one, other):
-        np.testing.assert_allclose(one, other, atol=2e-3 * np.abs(other).max())
+        np.testing.assert_allclose(one, other, atol=1e-4 * np.abs(other).max())
 
     A, N = shown["Ah"], shown["nh"].sum(axis=1).ravel()
     for h in range(2):
@@ -97,6 +97,28 @@ def test_the_entries_that_are_shown_give_the_result_that_is_shown(table, argumen
     same(shown["W⁻ G"][0], inverse @ G)
     same(shown["Q"][0], G.T @ shown["W⁻ G"][0])
     assert shown["Q"].item() == pytest.approx(pygmh.gmh_test(table, **arguments).statistic, 1e-5)
+
+
+def test_the_sums_can_be_followed_where_strata_are_not_worked_out():
+    lines = str(pygmh.explain(pygmh.datasets.berkeley_admissions())).splitlines()
+    start = lines.index("These are the variances of the strata's contributions.") + 2
+    shown = [float(line.split()[1]) for line in lines[start : start + 6]]
+    # Department F, by the hypergeometric variance. A adds four cells, which multiplies it by 16.
+    assert shown[5] == pytest.approx(16 * 373 * 341 * 46 * 668 / (714**2 * 713), 1e-5)
+    assert sum(shown) == pytest.approx(float(lines[start + 9].split()[-1]), 1e-5)
+
+
+@pytest.mark.parametrize("hypothesis", ["general", "row_means", "correlation"])
+def test_what_is_zero_in_fractions_is_zero_in_decimals(hypothesis):
+    scores = {} if hypothesis == "general" else {"column_scores": [0.1, 0.2, 0.3]}
+    for table in np.random.default_rng(0).integers(0, 6, (8, 3, 3, 2)):
+        table[:, 2] = table[:, 0]  # So every row's mean score is the middle one.
+        exact, rounded = (
+            read_matrices(pygmh.explain(table, hypothesis, **scores, fractions=fractions))
+            for fractions in (True, False)
+        )
+        for name in exact:
+            assert np.array_equal(np.equal(exact[name], 0), np.equal(rounded[name], 0)), name
 
 
 def test_scores_and_contrasts_are_shown_as_given():
@@ -148,7 +170,7 @@ def test_it_shows_the_results_own_matrices():
 def test_a_large_table_is_abridged_and_says_so():
     table = np.random.default_rng(0).poisson(5, (6, 7, 300))
     shown = str(pygmh.explain(table, "correlation", column_scores="rank"))
-    assert "only the first 4 of the 300 strata" in shown
+    assert "the steps cover 4 of 300 strata" in shown
     assert "dots stand for" in shown
     assert max(map(len, shown.splitlines())) <= 100
     assert len(shown) < 60_000
