@@ -12,6 +12,7 @@ from scipy import integrate, optimize, special, stats
 
 import pygmh
 from pygmh.dif.settings import Settings
+from pygmh.report.study.findings import conclusion
 from pygmh.report.study.page import study_page
 from pygmh.report.study.plots import study_plots
 from pygmh.simulation import Design, Item, ItemBank, replicate
@@ -283,6 +284,16 @@ def test_the_page_opens_with_its_conclusion_in_words():
         assert words in opening
     assert "<table" not in opening
     assert "_" not in re.sub("<[^>]*>", "", opening + body)
+
+
+@pytest.mark.parametrize(("replications", "is_noisy"), [(20, True), (1000, False)])
+def test_a_short_run_does_not_blame_a_statistic_for_monte_carlo_error(replications, is_noisy):
+    design = pygmh.read_design("fidalgo-quintanilla", replications=replications)
+    error = (0.1 * 0.9 / replications) ** 0.5
+    rates = pd.DataFrame({"rate": 0.1, "se": error, "published": np.nan}, index=range(144))
+    words = " ".join(conclusion(design, rates))
+    assert "is met by 0 of 48" in words
+    assert ("Monte Carlo error alone" in words) == is_noisy
 
 
 def test_the_papers_layout_and_the_report(cli):

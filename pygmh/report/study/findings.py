@@ -131,6 +131,12 @@ def conclusion(design: Design, rates: pd.DataFrame) -> list[str]:
             f"{50 * design.alpha:g}% and {150 * design.alpha:g}%, is met by {robust.sum():,} of "
             f"{text.counted(len(robust), 'such rate')}."
         )
+        # The band reaches half of alpha to each side, which two standard errors can pass.
+        if not robust.all() and not 2 * rates["se"][robust.index].mean() <= design.alpha / 2:
+            paragraphs[-1] += (
+                f" With {text.counted(design.replications, 'replication')}, Monte Carlo error "
+                "alone can put a rate outside those limits."
+            )
     if len(gaps := (rates["rate"] - rates["published"]).abs().dropna()):
         paragraphs.append(
             f"Against the {len(gaps)} printed rates, the mean absolute difference is "
