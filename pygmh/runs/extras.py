@@ -247,7 +247,7 @@ def _pools(plan: Plan, analyses: Sequence[RunAnalysis]) -> Iterator[Pool]:
         _refuse_what_cannot_be_pooled(chosen)
         settings = plan.settings_of(None, plan.comparisons[comparison])
         forms = [FormResult(each.form or "", each.result, each.withheld) for each in chosen]
-        yield Pool(scale, positions, settings, *pooled(forms, settings))
+        yield Pool(scale, positions, settings, pooled(forms, settings))
 
 
 def file_identity(data: InputFile | None, source: Source | None) -> Hashable:

@@ -30,7 +30,7 @@ from pygmh.dif.followup.history import (
     previous_columns,
 )
 from pygmh.dif.followup.pooling import POOLED_COLUMNS, POOLED_FORM
-from pygmh.dif.result import DifResult, MatchedCounts
+from pygmh.dif.result import DifResult
 from pygmh.dif.settings import Settings
 from pygmh.report.dif.wording import settings_as_text
 from pygmh.runs.forms import Groups, Source
@@ -146,8 +146,6 @@ class Pool:
     """Positions among the run's analyses."""
     settings: Settings
     table: pd.DataFrame
-    counts: list[MatchedCounts]
-    """What the plots of each focal group's rows rest on."""
 
 
 @dataclass(frozen=True, eq=False)

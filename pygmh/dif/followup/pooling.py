@@ -15,7 +15,7 @@ from pygmh._base.labels import spelling
 from pygmh.dif.classes import TOO_FEW_TO_SHOW, has_rare_scores
 from pygmh.dif.columns import with_further_statistics, without_means
 from pygmh.dif.followup.bundles import TEST_COLUMNS, classed, end_to_end
-from pygmh.dif.result import DifResult, MatchedCounts
+from pygmh.dif.result import DifResult
 from pygmh.dif.settings import Settings
 from pygmh.dif.statistics import STATISTICS
 from pygmh.dif.statistics.base import FinalTables
@@ -54,7 +54,6 @@ class _OnForm(NamedTuple):
     table: Integers
     blocks: Integers
     levels: Integers
-    matching_scores: Floats
     totals: Integers
     shows_means: Flags
     """For each group. The pooled mean less the other forms' would give a withheld one."""
@@ -65,9 +64,7 @@ class _OnForm(NamedTuple):
     cautions: tuple[str, ...]
 
 
-def pooled(
-    forms: Sequence[FormResult], settings: Settings
-) -> tuple[pd.DataFrame, list[MatchedCounts]]:
+def pooled(forms: Sequence[FormResult], settings: Settings) -> pd.DataFrame:
     """Each item's test and class over all its forms, for each focal group.
 
     The forms' final tables are laid end to end, so people are matched within their form and on
@@ -77,7 +74,6 @@ def pooled(
 
     Returns:
         `POOLED_COLUMNS`. `q_forms` tests whether the item's delta differs between the forms.
-        With them come each focal group's pooled tables.
     """
     lowest, step = _common_scale([form.result for form in forms])
     by_focal: dict[str, dict[str, list[_OnForm]]] = defaultdict(lambda: defaultdict(list))
@@ -90,8 +86,7 @@ def pooled(
         _rows(items, settings, lowest, step).assign(focal=focal, **labels)
         for focal, items in by_focal.items()
     ]
-    counts = [_matched_counts(list(items.values()), lowest, step) for items in by_focal.values()]
-    return pd.concat(frames, ignore_index=True)[POOLED_COLUMNS], counts
+    return pd.concat(frames, ignore_index=True)[POOLED_COLUMNS]
 
 
 def homogeneity(deltas: Floats, standard_errors: Floats) -> tuple[float, int]:
@@ -137,7 +132,6 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
             for x in (tables.counts, comparison.totals.counts)
         )
         ends = np.cumsum(tables.sizes)[:-1]
-        scores = np.split(comparison.score_names(tables.score), ends)
         blocks, levels = (np.split(x, ends) for x in (tables.block_of_stratum, tables.score))
         shows_means = np.ones((len(result.items), 2), bool)
         for group, items in enumerate(comparison.withheld_means):
@@ -147,7 +141,6 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
                 table,
                 blocks[i],
                 levels[i],
-                scores[i],
                 totals[:, :, [i]],
                 shows_means[i],
                 deltas[i],
@@ -159,7 +152,6 @@ def _items_of(form: FormResult, lowest: float, step: float) -> Iterator[tuple[st
                     table=table[:, :, :0],
                     blocks=np.empty(0, np.intp),
                     levels=np.empty(0, np.intp),
-                    matching_scores=np.empty(0),
                     totals=np.zeros_like(found.totals),
                     shows_means=np.ones(2, bool),
                     cautions=(_LEFT_OUT,),
@@ -215,20 +207,6 @@ def _pooled_tables(items: list[list[_OnForm]]) -> ItemTables:
         sizes,
         blocks,
         np.concatenate([on.levels for on in everything]),
-    )
-
-
-def _matched_counts(items: list[list[_OnForm]], lowest: float, step: float) -> MatchedCounts:
-    everything = [on for forms in items for on in forms]
-    people = end_to_end([on.table for on in everything])
-    totals = [end_to_end([on.totals for on in forms], people.shape[1]) for forms in items]
-    return MatchedCounts(
-        people.astype(np.min_scalar_type(people.max(initial=0))),
-        None,
-        np.array([sum(on.table.shape[2] for on in forms) for forms in items]),
-        np.concatenate([on.matching_scores for on in everything]),
-        lowest + step * np.arange(people.shape[1], dtype=np.float64),
-        np.transpose([counts.any(axis=(0, 2)) for counts in totals]),
     )
 
 
