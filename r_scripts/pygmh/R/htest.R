@@ -153,6 +153,22 @@ summarizing <- function(python, given) {
   printed(rows, summary, class = "pygmh_summary")
 }
 
+drawing_forest <- function(python, given) {
+  x <- given$estimate
+  recipe <- attr(x, "interval")
+  arguments <- without(given, "estimate", "file")
+  if (!is.null(recipe)) {
+    # An exact test has no estimates for its strata, so its table stands for it.
+    estimate <- live(recipe$estimate)
+    if (!reticulate::py_has_attr(estimate, "by_stratum")) estimate <- estimate$table
+    arguments$method <- or_else(given[["method"]], recipe$method)
+    if (is.null(given[["confidence_level"]])) arguments$conf.level <- or_else(given[["conf.level"]], attr(x$conf.int, "conf.level"))
+  } else {
+    estimate <- if (inherits(x, "pygmh_htest")) python_of(x)$table else one_table(list(x = x))$python
+  }
+  draw(analyse(python, list(python = estimate), arguments), given[["file"]])
+}
+
 print.pygmh_htest <- function(x, ...) {
   NextMethod()
   direction <- if (is.null(x$estimate)) {

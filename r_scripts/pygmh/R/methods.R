@@ -46,7 +46,7 @@ table_of <- function(test) new_table(python_of(test)$table)
 
 summary.pygmh_htest <- function(object, ...) pygmh_summarize_table(table_of(object), ...)
 
-plot.pygmh_htest <- function(x, ...) plot(table_of(x), ...)
+plot.pygmh_htest <- function(x, ...) if (is.null(x[["estimate"]])) plot(table_of(x), ...) else pygmh_plot_forest(x, ...)
 
 estimated_rows <- function(summary) {
   rows <- as.data.frame(summary)
@@ -78,7 +78,13 @@ tidy.pygmh_summary <- function(x, ...) {
   )
 }
 
-plot.pygmh_summary <- function(x, ...) plot(new_table(python_of(x)$table), ...)
+plot.pygmh_summary <- function(x, ...) {
+  analyses <- python_of(x)$analyses
+  if (length(analyses) > 1) stop(pygmh_InputError("This summary has several tables. Plot the estimate of one."))
+  table <- new_table(analyses[[0]]$table)
+  has_odds <- isTRUE(is.finite(coef(x)["odds_ratio"]))
+  if (has_odds) pygmh_plot_forest(table, conf.level = estimated_rows(x)$confidence_level[1], ...) else plot(table, ...)
+}
 
 coef.pygmh_dif <- function(object, measure = c("delta", "smd"), ...) {
   require_results(object)

@@ -10,13 +10,13 @@
 \tabular{lllll}{
  \tab \bold{Table} \tab \bold{Test or estimate} \tab \bold{Table's summary} \tab \bold{DIF results} \cr
 \code{summary} \tab all that fits it \tab that of its table \tab \tab the account in words \cr
-\code{plot} \tab a mosaic \tab a forest plot \tab a forest plot \tab the effects, or an item \cr
+\code{plot} \tab a mosaic \tab a forest plot, or a mosaic \tab the same \tab the effects, or an item \cr
 \code{coef}, \code{confint} \tab \tab the estimate \tab each estimate \tab each item's effect \cr
 \code{as.data.frame} \tab the counts \tab one row \tab the plain rows \tab the plain rows \cr
 \code{broom::tidy} \tab \tab one row \tab a row for each \tab a row for each
 }
 Tidy rows have broom's names, and a column \code{direction} that says what is compared with what.
-\code{as.table} gives a table's counts.
+A forest plot needs an estimate, which for a summary is the odds ratio. \code{as.table} gives a table's counts.
 }
 \usage{
 \method{confint}{pygmh_htest}(object, parm = 1, level = attr(object$conf.int, "conf.level"), ...)
