@@ -25,7 +25,8 @@ tidy_row <- function(result, level = 0.95) to_r(call_python(result$tidy_row, lis
 new_htest <- function(result, table) {
   account <- vapply(to_r(result$table$describe()), in_r, "", USE.NAMES = FALSE)
   test <- list(method = tidy_row(result)$label, data.name = table$name, account = account)
-  structure(test, python = kept(result), class = c("pygmh_htest", "htest"))
+  scores <- table$arguments[intersect(names(table$arguments), c("row_scores", "column_scores"))]
+  structure(test, python = kept(result), scores = scores, class = c("pygmh_htest", "htest"))
 }
 
 with_remarks <- function(test, row) {
@@ -172,7 +173,7 @@ drawing_forest <- function(python, given) {
 print.pygmh_htest <- function(x, ...) {
   NextMethod()
   direction <- if (is.null(x$estimate)) {
-    c(sprintf("z = %.4f.", x[["z"]]), sprintf("Direction: %s.", x$direction))
+    if (is.null(x[["z"]])) sprintf("The test is of %s.", x$direction) else sprintf("z = %.4f: %s.", x$z, x$direction)
   } else if (!anyNA(x$estimate)) {
     sprintf("The estimate is %s.", x$direction)
   }

@@ -44,7 +44,12 @@ tidy.pygmh_htest <- function(x, ...) as.data.frame(x)
 
 table_of <- function(test) new_table(python_of(test)$table)
 
-summary.pygmh_htest <- function(object, ...) pygmh_summarize_table(table_of(object), ...)
+# With the test's own scores and level, so that the summary repeats its numbers.
+summary.pygmh_htest <- function(object, ...) {
+  level <- attr(object[["conf.int"]], "conf.level")
+  own <- c(attr(object, "scores"), conf.level = if (!identical(level, 0.95)) level)
+  do.call(pygmh_summarize_table, c(list(quote(table_of(object))), utils::modifyList(as.list(own), list(...))))
+}
 
 plot.pygmh_htest <- function(x, ...) if (is.null(x[["estimate"]])) plot(table_of(x), ...) else pygmh_plot_forest(x, ...)
 

@@ -29,7 +29,7 @@ discovered_python <- function() {
     if (is.na(before[name])) Sys.unsetenv(name) else do.call(Sys.setenv, as.list(before[name]))
   })
   do.call(Sys.setenv, as.list(quiet))
-  tryCatch(reticulate::py_discover_config()$python, error = function(e) NULL)
+  tryCatch(reticulate::py_discover_config(), error = function(e) NULL)
 }
 
 refuse_python <- function(python, version, remedy) {
@@ -47,16 +47,21 @@ refuse_python <- function(python, version, remedy) {
   stop(errorCondition(paste(c(needed, found, remedy), collapse = "\n"), class = "pygmh_PythonError"))
 }
 
+# A Python that the user has chosen is used or refused, and never replaced.
 choose_python <- function() {
-  named <- Sys.getenv("RETICULATE_PYTHON")
-  python <- if (nzchar(named)) path.expand(named) else discovered_python()
+  named <- path.expand(Sys.getenv("RETICULATE_PYTHON"))
+  found <- if (nzchar(named)) list(python = named, forced = "RETICULATE_PYTHON") else discovered_python()
+  python <- found$python
   version <- version_in(python)
   if (!identical(version, own_version())) {
-    if (nzchar(named)) {
-      refuse_python(python, version, 'RETICULATE_PYTHON names that Python: run Sys.unsetenv("RETICULATE_PYTHON").')
+    chooser <- or_else(found$forced, "")
+    remedy <- if (chooser %in% c("RETICULATE_PYTHON", "RETICULATE_PYTHON_ENV")) {
+      sprintf('%s names that Python: run Sys.unsetenv("%s").', chooser, chooser)
+    } else if (grepl("^use_python(\\(\\))? function", chooser)) {
+      "use_python() chose that Python: restart R, and leave that call out."
     }
     own <- python_in(own_environment())
-    if (!file.exists(own)) refuse_python(python, version, NULL)
+    if (length(remedy) || !file.exists(own)) refuse_python(python, version, remedy)
     python <- own
   }
   if (!nzchar(named)) reticulate::use_python(python, required = TRUE)

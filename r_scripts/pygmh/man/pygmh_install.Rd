@@ -25,7 +25,8 @@ pygmh_available()
 }
 \details{
 Python starts at the first call that needs it. If Python is running already, or
-\env{RETICULATE_PYTHON} names one, that one is used. Otherwise the Python that reticulate finds is
+you have chosen one with \env{RETICULATE_PYTHON} or
+\code{reticulate::use_python}, that one is used. Otherwise the Python that reticulate finds is
 used if it has this version of pygmh, and failing that the environment of \code{pygmh_install}.
 
 Any other version of pygmh is refused, with an error of class \code{pygmh_PythonError}.

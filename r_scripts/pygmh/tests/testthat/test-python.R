@@ -23,6 +23,8 @@ test_that("a Python without this pygmh is refused, with the remedy", {
   # Python has not started, so the session can go on after pygmh_install().
   expect_match(refusal("__version__ = '0.0.1'"), "FALSE FALSE.*has pygmh 0.0.1.*pygmh_install.*Sys.unsetenv")
   expect_match(refusal("raise ImportError", c(RETICULATE_PYTHON = NA)), "FALSE FALSE.*Run pygmh_install")
+  chosen <- refusal("raise ImportError", c(RETICULATE_PYTHON = NA), bquote(reticulate::use_python(.(python))))
+  expect_match(chosen, "has no pygmh.*leave that call out")
   running <- refusal("__version__ = '0.0.1'", before = quote(reticulate::py_config()))
   expect_match(running, "FALSE TRUE.*has pygmh 0.0.1.*Restart R")
 })
