@@ -122,6 +122,9 @@ test_that("the estimators", {
     ours <- pygmh_common_risk_difference(one, interval = "binomial", alternative = side)
     expect_near(ours$conf.int, prop.test(one, correct = FALSE, alternative = side)$conf.int)
   }
+  # The score interval ends at 1 where the level is that of the test.
+  pvalue <- pchisq(chisq.test(one, correct = FALSE)$statistic * 59 / 60, 1, lower.tail = FALSE)
+  expect_near(pygmh_common_risk_ratio(one, interval = "mn", conf.level = 1 - pvalue)$conf.int[1], 1, 1e-6)
   margin <- pygmh_common_risk_difference(one, margin = 0.1, alternative = "greater")
   at_limit <- pygmh_common_risk_difference(one, margin = margin$conf.int[1], alternative = "greater")
   expect_near(pygmh_common_risk_ratio(one)$estimate, risks[1] / risks[2])
