@@ -68,7 +68,7 @@ pygmh_common_odds_ratio <- function(x, y = NULL, z = NULL, ..., method = "mh",
 
 pygmh_common_risk_ratio <- function(x, y = NULL, z = NULL, ..., method = "mh",
     zero_correction = 0, event = NULL, treatment = NULL, control = NULL, data = NULL,
-    ordered = FALSE, alternative = "two.sided", conf.level = 0.95, interval = NULL) {
+    ordered = FALSE, alternative = "two.sided", conf.level = 0.95, interval = "wald") {
   run("common_risk_ratio", estimating(0, Inf))
 }
 

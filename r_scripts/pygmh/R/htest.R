@@ -132,6 +132,10 @@ of_table <- function(python, given) from_python(analyse(python, one_table(given)
 
 drawing_forest <- function(python, given) {
   recipe <- attr(given$estimate, "interval")
+  # An exact test has no estimates for its strata.
+  if (inherits(given$estimate, "pygmh_htest") && (is.null(recipe) || !reticulate::py_has_attr(live(recipe$estimate), "by_stratum"))) {
+    stop(pygmh_InputError("This test has no estimates by stratum. Plot the result of pygmh_common_odds_ratio()."))
+  }
   arguments <- if (is.null(recipe)) {
     list(one_table(list(x = given$estimate))$python)
   } else {
@@ -152,22 +156,6 @@ summarizing <- function(python, given) {
   summary <- analyse(python, given_table(given))
   rows <- structure(r_frame(summary$to_frame()), by_stratum = r_frame(summary$by_stratum))
   printed(rows, summary, class = "pygmh_summary")
-}
-
-drawing_forest <- function(python, given) {
-  x <- given$estimate
-  recipe <- attr(x, "interval")
-  arguments <- without(given, "estimate", "file")
-  if (!is.null(recipe)) {
-    # An exact test has no estimates for its strata, so its table stands for it.
-    estimate <- live(recipe$estimate)
-    if (!reticulate::py_has_attr(estimate, "by_stratum")) estimate <- estimate$table
-    arguments$method <- or_else(given[["method"]], recipe$method)
-    if (is.null(given[["confidence_level"]])) arguments$conf.level <- or_else(given[["conf.level"]], attr(x$conf.int, "conf.level"))
-  } else {
-    estimate <- if (inherits(x, "pygmh_htest")) python_of(x)$table else one_table(list(x = x))$python
-  }
-  draw(analyse(python, list(python = estimate), arguments), given[["file"]])
 }
 
 print.pygmh_htest <- function(x, ...) {

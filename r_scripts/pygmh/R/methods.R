@@ -87,8 +87,8 @@ plot.pygmh_summary <- function(x, ...) {
   analyses <- python_of(x)$analyses
   if (length(analyses) > 1) stop(pygmh_InputError("This summary has several tables. Plot the estimate of one."))
   table <- new_table(analyses[[0]]$table)
-  has_odds <- isTRUE(is.finite(coef(x)["odds_ratio"]))
-  if (has_odds) pygmh_plot_forest(table, conf.level = estimated_rows(x)$confidence_level[1], ...) else plot(table, ...)
+  if (!is.finite(coef(x)["odds_ratio"])) return(plot(table, ...))
+  plot(pygmh_common_odds_ratio(table, conf.level = estimated_rows(x)$confidence_level[1]), ...)
 }
 
 coef.pygmh_dif <- function(object, measure = c("delta", "smd"), ...) {

@@ -6,7 +6,7 @@
 \usage{
 pygmh_common_risk_ratio(x, y = NULL, z = NULL, ..., method = "mh", zero_correction = 0,
     event = NULL, treatment = NULL, control = NULL, data = NULL, ordered = FALSE,
-    alternative = "two.sided", conf.level = 0.95, interval = NULL)
+    alternative = "two.sided", conf.level = 0.95, interval = "wald")
 }
 \arguments{
 \item{x}{A \code{table}, \code{xtabs}, \code{ftable} or array, whose dimensions after the second are crossed into strata; a formula such as \code{Freq ~ row + column | strata}; a table from \code{\link{pygmh_stratified_table}}; or a vector with each person's row.}
@@ -22,7 +22,7 @@ pygmh_common_risk_ratio(x, y = NULL, z = NULL, ..., method = "mh", zero_correcti
 \item{ordered}{Whether the order of text labels is meant, so that they score 1, 2, 3. An ordered factor needs no such word.}
 \item{alternative}{\code{"two.sided"}, \code{"less"} or \code{"greater"}. The interval is then one-sided too.}
 \item{conf.level}{The level of the interval.}
-\item{interval}{\code{"wald"} (the default) or \code{"mn"} (Miettinen-Nurminen).}
+\item{interval}{\code{"wald"}, or \code{"mn"} for the stratified Miettinen-Nurminen interval.}
 }
 \value{An \code{htest} with \code{estimate}, \code{conf.int}, \code{direction} and \code{by_stratum}, which has \link[=pygmh-methods]{methods}. Where the estimate is NA, \code{note} says why.}
 \examples{

@@ -9,7 +9,7 @@ pygmh_verify_run(folder, ..., data = NULL, keys = NULL, r = FALSE)
 \arguments{
 \item{folder}{What \code{\link{pygmh_write_run}}, \code{\link{pygmh_run_plan}} or the command line wrote.}
 \item{...}{Nothing more is taken. Any arguments after this must be named in full.}
-\item{data}{The input files: responses, keys, scoring files and the plan. Each must be the one that the run read, and the tables are counted again from the responses. For a review: the run's folder, and the sheet that was filed.}
+\item{data}{The input files: responses, keys, scoring files and the plan. Each must be the one that the run read, and the tables are counted again from the responses. The folder that was \code{previous} stands for its files. For a review: the run's folder, and the sheet that was filed.}
 \item{keys}{A list of the answer keys or scoring rules that are not among \code{data}, each in any form that \code{\link{pygmh_detect_dif}} takes. The record keeps only their digest, so the responses cannot be counted without them.}
 \item{r}{Also recompute the results in base R.}
 }

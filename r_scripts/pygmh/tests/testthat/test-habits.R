@@ -105,9 +105,10 @@ test_that("plot draws each kind of result", {
   blank <- size(plot.new())
   for (x in list(results, table, summary(table), pygmh_mh_test(table))) expect_gt(size(plot(x)), blank + 1000)
   expect_gt(size(plot(results, "Q4")), blank + 1000)
-  for (x in list(pygmh_gmh_test(HairEyeColor), pygmh_summarize_table(HairEyeColor), pygmh_mh_test(table, exact = TRUE))) {
+  for (x in list(pygmh_gmh_test(HairEyeColor), pygmh_summarize_table(HairEyeColor))) {
     expect_gt(size(plot(x)), blank + 1000)
   }
+  expect_refusal(plot(pygmh_mh_test(table, exact = TRUE)), "pygmh_common_odds_ratio()")
   file <- withr::local_tempfile(fileext = ".svg")
   plot(pygmh_common_risk_difference(table, conf.level = 0.8), file = file)
   expect_match(readLines(file), "80%", all = FALSE)
