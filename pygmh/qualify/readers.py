@@ -336,11 +336,12 @@ def _dataset_json_checks() -> Checks:
     top = {"datasetJSONVersion": "1.1.0", "records": 3, "columns": columns}
     items = [{"name": name, "type": kind} for name, kind in types.items()]
     group = {"records": 3, "items": items, "itemData": rows}
-    for case, values in {
+    documents: dict[str, list[Any]] = {
         "Dataset-JSON 1.1": [top | {"rows": rows}],
         "Dataset-JSON 1.1 as NDJSON": [top, *rows],
         "Dataset-JSON 1.0": [{"clinicalData": {"itemGroupData": {"IG.QS": group}}}],
-    }.items():
+    }
+    for case, values in documents.items():
         yield _reads(case, _saved("\n".join(map(json.dumps, values)), "data.json"), expected)
     for case, changed, words in (
         ("Dataset-JSON that lacks a row", rows[:2], "says that it has 3"),

@@ -17,7 +17,8 @@ from pygmh.tables.build.direction import as_list, regrouped, with_levels
 from pygmh.tables.contrasts import HYPOTHESES, Scores, UnorderedLevelsError, checked_scores
 from pygmh.tables.design_based import TooFewReplicatesError
 from pygmh.tables.diagnostics import breslow_day_test, mantel_fleiss, zelen_or_reason
-from pygmh.tables.estimate import Estimate, RiskDifference, RiskRatio, quantile
+from pygmh.tables.difference import RiskDifference
+from pygmh.tables.estimate import Estimate, RiskRatio, quantile
 from pygmh.tables.estimators import (
     common_odds_ratio,
     common_risk_difference,

@@ -22,7 +22,8 @@ from pygmh.tables.build.direction import (
     without_empty_levels,
 )
 from pygmh.tables.contrasts import Scores, checked_scores
-from pygmh.tables.estimate import Estimate, RiskDifference, RiskRatio, quantile
+from pygmh.tables.difference import RiskDifference
+from pygmh.tables.estimate import Estimate, RiskRatio, quantile
 from pygmh.tables.kernels import effects
 from pygmh.tables.kernels.batched import COLUMN, ROW
 from pygmh.tables.kernels.differences import summary_score_terms
