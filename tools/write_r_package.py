@@ -28,6 +28,8 @@ MODULES = {
 }
 DEMO = """data <- read.csv(pygmh_demo_file())
 results <- pygmh_detect_dif(data[3:12], data$group, reference = "North")"""
+WORDS = {"NaN": "NA", "None": "NULL", "True": "TRUE", "False": "FALSE", "DataFrame": "data frame"}
+WORDS |= {"mapping": "named list", "dict": "named list"}
 # LaTeX, which makes R's PDF manual, knows few signs.
 SIGNS = {"√": "sqrt ", "Σ": "sum", "²": "^2", "³": "^3", "⁻": "^-", "−": "-", "×": "x", "’": "'"}
 
@@ -129,7 +131,7 @@ def code(text):
 
 
 def prose(text):
-    text = re.sub(r"\bNaN\b", "NA", text.replace("None", "NULL").replace("DataFrame", "data frame"))
+    text = re.sub(r"\w+", lambda word: WORDS.get(word[0], word[0]), text)
     # A setting's help spells a list as the command line does.
     text = re.sub(r"(?<![\d,])(\d[\d.]*),(?!\d{3})(\d+(?:\.\d+)?)", r"c(\1, \2)", text)
     return re.sub(r"\[(\w+)\]\(([\w-]+)\)", r"\\link[=\2]{\1}", escaped(text))

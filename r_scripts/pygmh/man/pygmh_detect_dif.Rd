@@ -22,7 +22,7 @@ pygmh_detect_dif(responses, group, reference, ..., focal = NULL, key = NULL,
 \item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{focal}{One or several groups. The default is every other group, one at a time.}
 \item{key}{The correct answer of each item, by name, for scoring raw answers.}
-\item{scoring}{What each value means: a data frame or the path of a file with the columns \code{item}, \code{value} and \code{score}, or a mapping such as \code{list("*" = list("1" = 0, "2" = 1, "8" = "omitted"))}.}
+\item{scoring}{What each value means: a data frame or the path of a file with the columns \code{item}, \code{value} and \code{score}, or a named list such as \code{list("*" = list("1" = 0, "2" = 1, "8" = "omitted"))}.}
 \item{match}{An external matching score for each person. There is then no purification.}
 \item{by}{A form, language or other value that matched people must share.}
 \item{design}{The weights and clusters of a survey. Estimates are then weighted, and standard errors and tests come from its replicates.}

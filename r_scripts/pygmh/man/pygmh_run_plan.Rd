@@ -7,7 +7,7 @@
 pygmh_run_plan(plan, out = NULL, ..., on_step = NULL)
 }
 \arguments{
-\item{plan}{A TOML file, as \code{docs/plans.md} describes, whose paths are relative to its folder. Or a dict with the same keys, which needs no file: \code{file} and \code{item_info} may be data frames, \code{key} and \code{scoring} anything that \code{\link{pygmh_detect_dif}} takes, and \code{previous} a run that this function returned.}
+\item{plan}{A TOML file, as the manual's page on plans describes, whose paths are relative to its folder. Or a named list with the same keys, in which \code{file} and \code{item_info} may be data frames.}
 \item{out}{A folder for the results, report and record. An earlier run is never overwritten.}
 \item{...}{Nothing more is taken. Any arguments after this must be named in full.}
 \item{on_step}{Is called with a line of progress at each step.}

@@ -29,9 +29,9 @@ pygmh_stratified_table(data, row, column, strata = NULL, ..., weight = NULL,
 \item{design}{A survey's \code{\link{pygmh_SamplingDesign}}, made from the same rows.}
 }
 \value{A \code{pygmh_table}, which has \link[=pygmh-methods]{methods}. It counts the people who are in no cell, such as those with an NA.}
-\details{Levels are sorted. Where that puts a level such as 0, "no" or False first, ratios and differences are withheld: for the columns until \code{event} is given, and for the rows until \code{treatment} or \code{control} is. An ordered categorical declares its own order.
+\details{Levels are sorted. Where that puts a level such as 0, "no" or FALSE first, ratios and differences are withheld: for the columns until \code{event} is given, and for the rows until \code{treatment} or \code{control} is. An ordered categorical declares its own order.
 
-\code{where} takes one condition, a list, or a mapping such as \code{list(FASFL = "Y", VISIT = c(4, 8))}.}
+\code{where} takes one condition, a list, or a named list such as \code{list(FASFL = "Y", VISIT = c(4, 8))}.}
 \examples{
 cases <- pygmh_stratified_table(infert, "education", "case", "parity", event = 1,
                                 treatment = "12+ yrs", control = "6-11yrs")
