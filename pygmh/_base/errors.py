@@ -27,7 +27,7 @@ class NothingToTestError(InputError):
 
 
 @contextmanager
-def noting(notices: Iterable[str]) -> Iterator[None]:
+def notices_in_errors(notices: Iterable[str]) -> Iterator[None]:
     """A refusal also says how the file was read, since the cause may lie there."""
     try:
         yield

@@ -15,7 +15,7 @@ from pydantic import Field
 from pygmh._base.arrays import Integers
 from pygmh._base.schema import Schema
 from pygmh.survey.design import SamplingDesign
-from pygmh.survey.replication import Placed, ReplicateWeights
+from pygmh.survey.replication import PeopleInCells, ReplicateWeights
 
 UNITS = "units.parquet"
 WEIGHTS = "weights.parquet"
@@ -50,7 +50,7 @@ class Part(NamedTuple):
     items: Integers
     """The number of each table, from 1."""
     design: SamplingDesign
-    placed: Placed
+    placed: PeopleInCells
     by_unit: bool = True
 
 

@@ -21,7 +21,7 @@ from pygmh.dif.result import DifResult
 from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
 from pygmh.dif.tabulate.passes import Pass
 from pygmh.dif.weighted import WeightedScreening, placed_responses, runs_of_items
-from pygmh.survey.replication import Placed
+from pygmh.survey.replication import PeopleInCells
 
 if TYPE_CHECKING:
     from pygmh.dif.result import Comparison, DifResult
@@ -234,11 +234,11 @@ def _of_pass(
         yield Part(position, number, items + 1, screening.design, placed)
 
 
-def _everyone(screening: WeightedScreening, items: Integers) -> Placed:
+def _everyone(screening: WeightedScreening, items: Integers) -> PeopleInCells:
     """Everyone who answered, in one stratum for each item."""
     groups, scores, _ = screening.totals.counts.shape
     people, codes = zip(*(screening.responses.of_item(item) for item in items), strict=True)
     person = np.concatenate(people)
     cell = screening.group[person].astype(np.intp) * scores + np.concatenate(codes)
     stratum = np.repeat(np.arange(len(items)), [len(answered) for answered in people])
-    return Placed(person, cell, stratum, (groups, scores), np.ones(len(items), np.intp))
+    return PeopleInCells(person, cell, stratum, (groups, scores), np.ones(len(items), np.intp))

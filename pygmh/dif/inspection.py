@@ -32,7 +32,7 @@ from pygmh.dif.input.rules import (
     ValueTable,
 )
 from pygmh.dif.input.sample import matching_items
-from pygmh.dif.input.scored import Reading, ScoredItems, score_items
+from pygmh.dif.input.scored import ScoredItems, ValueMeanings, score_items
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.item_tables import BLANK
 
@@ -261,7 +261,7 @@ def _values_in_order(table: ValueTable, item: int) -> list[tuple[str, int]]:
     return sorted(values, key=lambda pair: (not pair[0], natural_order(pair[0])))
 
 
-def _meanings(reading: Reading) -> Any:
+def _meanings(reading: ValueMeanings) -> Any:
     """Each value's score or kind, as a scoring file would give it."""
     table = reading.table
     turned = np.take_along_axis(reading.turned, table.codes.astype(np.intp), axis=1)
@@ -283,7 +283,7 @@ def _as_rules(table: ValueTable, meanings: Any) -> dict[str, dict[str, Any]]:
     }
 
 
-def _suggestions(reading: Reading, doubt: Any, in_test: Flags) -> Any:
+def _suggestions(reading: ValueMeanings, doubt: Any, in_test: Flags) -> Any:
     """The likeliest score of each value in doubt, or nothing where the data give no hint."""
     table, suggested = reading.table, np.full(doubt.shape, "", object)
     for item in np.flatnonzero((doubt != "").any(axis=1)):
@@ -322,7 +322,9 @@ def _suggestion(kind: Kind, form: float | str, alike: list[float | str]) -> Any:
     return tidy_label(by_kind[kind]) if by_kind.get(kind, "") != "" else ""
 
 
-def _likeliest_key(reading: Reading, is_option: Flags, meanings: Any, in_test: Flags) -> Flags:
+def _likeliest_key(
+    reading: ValueMeanings, is_option: Flags, meanings: Any, in_test: Flags
+) -> Flags:
     """Start from each item's commonest option, and move to the one that the ablest people chose."""
     table, encoded = reading.table, reading.encoded
     scores = pd.DataFrame(meanings).apply(pd.to_numeric, errors="coerce").to_numpy(float)

@@ -13,7 +13,13 @@ from pygmh.dif.statistics.base import Alike
 from pygmh.dif.tabulate.passes import Pass, Screening
 from pygmh.survey import replication
 from pygmh.survey.design import SamplingDesign, require_rank
-from pygmh.survey.replication import Jackknife, Placed, Replicated, logarithm_of_quotient, quotient
+from pygmh.survey.replication import (
+    Jackknife,
+    PeopleInCells,
+    Replicated,
+    logarithm_of_quotient,
+    quotient,
+)
 from pygmh.tables.kernels.batched import Tests
 from pygmh.tables.labelled import LabelledTable, Sampling
 
@@ -36,7 +42,7 @@ def runs_of_alike_items(screening: Screening, step: Pass) -> Iterator[tuple[Inte
 
 def placed_responses(
     screening: Screening, step: Pass, items: Integers, scores: Integers | None = None
-) -> Placed:
+) -> PeopleInCells:
     """These items' tables, with a row for each group and a column for each of `scores`, or all."""
     groups, codes, _ = step.tables.counts.shape
     scores = np.arange(codes) if scores is None else scores
@@ -50,7 +56,9 @@ def placed_responses(
     person, score, stratum = (np.concatenate(parts) for parts in zip(*by_item, strict=True))
     stratum -= np.repeat(skipped, [len(placed.people) for placed in by_item])
     row = screening.matcher.on(step.anchors).group[person].astype(np.intp)
-    return Placed(person, row * len(scores) + column[score], stratum, (groups, len(scores)), sizes)
+    return PeopleInCells(
+        person, row * len(scores) + column[score], stratum, (groups, len(scores)), sizes
+    )
 
 
 _NUMBERS = "statistic pvalue q_general p_general odds_ratio delta delta_se smd smd_se".split()
@@ -248,6 +256,6 @@ class Weighted:
         placed = placed_responses(self.screening, self.last, np.array([item]), scores)
         order = np.argsort(placed.person)  # Long data need not list the people in their order.
         person, cell, stratum = (x[order] for x in (placed.person, placed.cell, placed.stratum))
-        in_order = Placed(person, cell, stratum, placed.shape, placed.sizes)
+        in_order = PeopleInCells(person, cell, stratum, placed.shape, placed.sizes)
         sampling = Sampling(self.screening.design, in_order)
         return replace(table, content=sampling.weights, sampling=sampling)

@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from pygmh._base.errors import InputError, noting
+from pygmh._base.errors import InputError, notices_in_errors
 from pygmh._base.text import counted
 from pygmh.io import text_lines
 from pygmh.io.item_spec import split_list
@@ -56,7 +56,7 @@ def read_delimited(path: Path, request: Request) -> Data:
     )
     content, encoding, dropped = text_lines.read_text(path, request)
     on_encoding = text_lines.encoding_notice(encoding, request)
-    with noting(on_encoding):
+    with notices_in_errors(on_encoding):
         if names := request.reading.names:
             delimiter, header = _named_layout(content, split_list(names), request)
             positions = replace(request, file="The list of names").positions(header.cells)

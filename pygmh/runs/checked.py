@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base import text
-from pygmh._base.errors import FindingsError, InputError, NothingToTestError, noting, suggestion
+from pygmh._base.errors import (
+    FindingsError,
+    InputError,
+    NothingToTestError,
+    notices_in_errors,
+    suggestion,
+)
 from pygmh._base.labels import MISSING_WORDS, answer_form, spelling
 from pygmh.audit.manifest import InputFile
 from pygmh.audit.record import Skipped
@@ -72,7 +78,7 @@ def check_form(plan: Plan, planned: PlannedForm, inputs: Inputs) -> CheckedForm:
             for_reading = for_reading.model_copy(update={"field_test": None})
         files = input_files(planned, inputs)
         form = read_planned(planned, [x.group for x in plan.comparisons], for_reading, inputs)
-        with noting(form.notices):
+        with notices_in_errors(form.notices):
             return _check_comparisons(plan, planned, inputs, name, form, files, settings)
 
 

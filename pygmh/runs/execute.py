@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from pygmh._base.errors import InputError, NothingToTestError, noting, suggestion
+from pygmh._base.errors import InputError, NothingToTestError, notices_in_errors, suggestion
 from pygmh._base.labels import refuse_lookalikes, spelling
 from pygmh._base.workers import in_order
 from pygmh.audit.manifest import DIF_FOLDER
@@ -111,7 +111,7 @@ def _run(plan: Plan, inputs: Inputs, on_step: OnStep) -> Run:
     for form in in_order(_check, [(plan, x, inputs) for x in plan.forms], workers):
         forms.append(form)
         on_step(f"Checking {len(forms)} of {len(plan.forms)}: {form.name}")
-    with noting(notice for form in forms for notice in form.notices):
+    with notices_in_errors(notice for form in forms for notice in form.notices):
         _refuse_misspellings(plan, forms)
         _refuse_doubts(forms)
 

@@ -36,7 +36,7 @@ from pygmh.audit.stored_tables import (
     tables_file,
     weighted_parts,
 )
-from pygmh.dif.followup.follow import FollowedUp
+from pygmh.dif.followup.follow import FollowUpCounts
 from pygmh.dif.followup.history import EarlierRow
 from pygmh.dif.result import Comparison, DifResult
 from pygmh.dif.statistics import STATISTICS
@@ -83,7 +83,7 @@ def _earlier(row: EarlierRow) -> dict[str, Any]:
     return row._asdict() | {"delta": repr(row.delta)}
 
 
-def _counts(followed: FollowedUp) -> dict[str, Any]:
+def _counts(followed: FollowUpCounts) -> dict[str, Any]:
     return {
         "with_flagged": [tuple(each) for each in followed.gap.with_flagged] or None,
         "without_flagged": [tuple(each) for each in followed.gap.without_flagged] or None,

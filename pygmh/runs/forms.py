@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from pygmh._base.errors import InputError, noting, suggestion
+from pygmh._base.errors import InputError, notices_in_errors, suggestion
 from pygmh._base.labels import find_levels, spelling
 from pygmh._base.schema import Schema, option
 from pygmh._base.text import listing
@@ -317,7 +317,7 @@ def read_form(
             kept_codes=kept_codes,
             readers=readers,
         )
-    with noting(data.notices):
+    with notices_in_errors(data.notices):
         data = with_rows_selected(data, where)
     columns = data.columns
     on_rows = ["Rows are counted here among those that where keeps."] if where else []
@@ -328,7 +328,7 @@ def read_form(
         person, item, score = source.long
         columns[person] = as_labels(columns[person])
         columns[item] = recoded(columns[item], spelling)
-        with noting(on_rows):
+        with notices_in_errors(on_rows):
             long = long_responses(columns, person, item, score)
         people = pd.DataFrame({name: long.per_person(name) for name in people_names})
         responses = long[items_among([str(name) for name in long.columns], people_names)]
@@ -346,7 +346,7 @@ def read_form(
             for name in selectors.alone:
                 del columns[name]
             responses = columns
-        with noting(data.notices):
+        with notices_in_errors(data.notices):
             for name in groups:
                 refuse_answers_without_groups(responses, people[name])
             for column in id_columns:
@@ -362,7 +362,7 @@ def read_form(
         present = set(map(scoring.name_of, in_file))
         if absent := [repr(item) for item in scoring.items if item not in present]:
             notices += (f"The scoring file also names {listing(absent)}, which the data lack.",)
-    with noting(on_rows):
+    with notices_in_errors(on_rows):
         sampling_design = read_design(source, people, data.decimal)
     return Form(
         source.model_copy(update=as_read),

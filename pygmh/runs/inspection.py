@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from pygmh._base import text
-from pygmh._base.errors import InputError, noting
+from pygmh._base.errors import InputError, notices_in_errors
 from pygmh.dif.input.rules import IN_DOUBT
 from pygmh.dif.inspection import Inspection, inspect
 from pygmh.io.files import STANDARD_INPUT
@@ -31,7 +31,7 @@ def inspect_file(options: Mapping[str, Any]) -> tuple[dict[str | None, Inspectio
     if blanks and Path(planned.file) != STANDARD_INPUT:
         form = read_planned(planned, groups, planned.settings, inputs, also_kept=blanks)
     by_scale = {}
-    with noting(form.notices):
+    with notices_in_errors(form.notices):
         settings, _ = settings_on_form(planned.settings, form.items, shared=())
         for name, part, key in scales_of(form, planned, inputs):
             with errors_about("Scale", name):

@@ -19,7 +19,7 @@ from pygmh.dif.classes import to_review
 from pygmh.dif.followup.bundles import BUNDLE_COLUMNS, bundle_columns
 from pygmh.dif.followup.distractors import DISTRACTOR_COLUMNS, distractor_columns
 from pygmh.dif.followup.facts import ItemFacts
-from pygmh.dif.followup.follow import FollowedUp
+from pygmh.dif.followup.follow import FollowUpCounts
 from pygmh.dif.followup.gaps import GAP_COLUMNS
 from pygmh.dif.followup.history import (
     COUNT_COLUMNS,
@@ -50,7 +50,7 @@ class RunAnalysis:
     """The form's name, if the run follows a plan."""
     scale: str | None = None
     """The scale's name, if the form has scales."""
-    followups: tuple[FollowedUp, ...] = ()
+    followups: tuple[FollowUpCounts, ...] = ()
     """One for each comparison, or none if the run was made from a result alone."""
     withheld: Mapping[int, str] = field(default_factory=dict)
     """Why an item gets no class whatever its table shows, by its position."""
@@ -103,7 +103,7 @@ class RunAnalysis:
             lambda each: _rows(distractor_columns(each.options, *rules)) if each.options else []
         )
 
-    def _rows_by_comparison(self, rows_of: Callable[[FollowedUp], list[Row]]) -> Iterator[Row]:
+    def _rows_by_comparison(self, rows_of: Callable[[FollowUpCounts], list[Row]]) -> Iterator[Row]:
         for groups, followed in zip(self._groups(), self.followups, strict=False):
             yield from (groups | row for row in rows_of(followed))
 

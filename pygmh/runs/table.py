@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pygmh._base.bundled import bundled
-from pygmh._base.errors import InputError, noting
+from pygmh._base.errors import InputError, notices_in_errors
 from pygmh._base.labels import spelling
 from pygmh.audit import table_record as names
 from pygmh.audit.design import Part, RecordedDesign, design_files
@@ -39,7 +39,7 @@ class TableRun:
 def run_table(path: Path, source: TableSource, settings: TableSettings) -> TableRun:
     file = read_table_file(path, source)
     keywords = settings.model_dump(exclude_unset=True)
-    with noting(file.notices):
+    with notices_in_errors(file.notices):
         keywords["row_scores"] = _parse_scores(settings.row_scores, file, source.rows)
         keywords["column_scores"] = _parse_scores(settings.column_scores, file, source.columns)
         tables = {by: with_conventions(x, settings.conventions) for by, x in file.tables().items()}

@@ -9,7 +9,7 @@ import pandas as pd
 from pygmh._base import limits, text
 from pygmh.dif.columns import without_means
 from pygmh.dif.followup.disclosure import MEAN, REFERENCE_OPTIONS, Coverage, Sum, unsafe_sums
-from pygmh.dif.followup.follow import FollowedUp
+from pygmh.dif.followup.follow import FollowUpCounts
 from pygmh.dif.input.sample import Sample
 from pygmh.dif.result import DifResult
 from pygmh.runs.run import RunAnalysis
@@ -77,7 +77,7 @@ def _without_means(result: DifResult, unsafe: list[Sum]) -> DifResult:
     )
 
 
-def _without_counts(followed: FollowedUp, unsafe: list[Sum]) -> FollowedUp:
+def _without_counts(followed: FollowUpCounts, unsafe: list[Sum]) -> FollowUpCounts:
     reference = {each.item for each in unsafe if each.kind == REFERENCE_OPTIONS}
     focal = {each.item for each in unsafe if each.kind != REFERENCE_OPTIONS}
     return followed._replace(

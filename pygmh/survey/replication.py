@@ -182,7 +182,7 @@ _ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PeopleInCells:
     """People in the cells of tables that are laid end to end. A person is in a table once."""
 
     person: Integers
@@ -197,7 +197,7 @@ class Placed:
     factors: Floats | None = None
     """What each stratum's terms are multiplied by, in the full sample and in every replicate."""
 
-    def with_factors(self, factors: Floats) -> "Placed":
+    def with_factors(self, factors: Floats) -> "PeopleInCells":
         return replace(self, factors=factors)
 
     def factored(self, terms: Floats, strata: Integers | slice = slice(None)) -> Floats:
@@ -231,7 +231,7 @@ class ReplicateWeights:
     def of(self, people: Flags | Integers) -> "ReplicateWeights":
         return replace(self, weights=self.weights[people], replicates=self.replicates[people])
 
-    def replicated(self, placed: Placed, terms: Terms) -> Replicated:
+    def replicated(self, placed: PeopleInCells, terms: Terms) -> Replicated:
         from scipy.sparse import csr_array
 
         (rows, columns), (people, count) = placed.shape, self.replicates.shape
@@ -284,7 +284,7 @@ class Jackknife:
     def _replicates(self) -> Integers:
         return np.bincount(self.design_stratum[self.is_dropped], minlength=len(self.scale))
 
-    def replicated(self, placed: Placed, terms: Terms) -> Replicated:
+    def replicated(self, placed: PeopleInCells, terms: Terms) -> Replicated:
         """In two steps: scale a whole design stratum, and then take one unit out of it."""
         design_strata, units = len(self.scale), len(self.design_stratum)
         weight, unit = self.weights[placed.person], self.unit[placed.person]

@@ -15,7 +15,7 @@ from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh._base.errors import InputError, setting
 from pygmh._base.text import listing
 from pygmh.survey.design import SamplingDesign
-from pygmh.survey.replication import Placed
+from pygmh.survey.replication import PeopleInCells
 from pygmh.tables.kernels.batched import COLUMN, ROW, STRATUM, Cells
 
 _OTHER_AXES = ((COLUMN, STRATUM), (ROW, STRATUM), (ROW, COLUMN))
@@ -95,7 +95,7 @@ class Sampling:
     """A design, and the cell of each of its people who is in the table, in their order."""
 
     design: SamplingDesign
-    placed: Placed
+    placed: PeopleInCells
 
     @classmethod
     def of(
@@ -104,7 +104,8 @@ class Sampling:
         """`cells` are the kept people's positions in the flattened `[row, column, stratum]`."""
         cell, stratum = np.divmod(cells, shape[2])
         return cls(
-            design, Placed(np.flatnonzero(kept), cell, stratum, shape[:2], np.array(shape[2:]))
+            design,
+            PeopleInCells(np.flatnonzero(kept), cell, stratum, shape[:2], np.array(shape[2:])),
         )
 
     @cached_property

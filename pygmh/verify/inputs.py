@@ -28,7 +28,7 @@ from pygmh.io.read import READERS
 from pygmh.runs.forms import Form, Groups, Source, read_form
 from pygmh.verify import version_1, version_2
 from pygmh.verify.followup.against_data import check_copies, followup_problems
-from pygmh.verify.followup.tables import Followup
+from pygmh.verify.followup.tables import FollowUpTables
 from pygmh.verify.replay import StoredComparison, purification_problems
 from pygmh.verify.second.decisions import WORKING_COLUMNS
 from pygmh.verify.second.recount import Recount
@@ -170,7 +170,7 @@ def data_problems(
     form: Form,
     key: Key | None,
     comparisons: Sequence[StoredComparison],
-    followup: Followup | None,
+    followup: FollowUpTables | None,
 ) -> Iterator[str]:
     analysis, rules = comparisons[0].analysis, comparisons[0].rules
     group = form.group(Groups.checked(analysis.groups.model_dump()))
@@ -281,7 +281,7 @@ def check_inputs(
     stored: list[list[StoredComparison]],
     paths: Sequence[Path],
     other_keys: Sequence[Any],
-    followup: Followup | None,
+    followup: FollowUpTables | None,
 ) -> None:
     for file in {analysis.data for analysis in record.analyses} - {None, *record.inputs}:
         verdict.check("the record", [f"it contradicts itself about the input {file and file.name}"])
@@ -328,7 +328,7 @@ def _check_data(
     comparisons: list[StoredComparison],
     found: dict[InputFile, Path],
     key: Key | None,
-    followup: Followup | None,
+    followup: FollowUpTables | None,
 ) -> bool:
     """Whether the tables could be counted again."""
     analysis = comparisons[0].analysis

@@ -22,7 +22,7 @@ from pygmh.dif.columns import COLUMNS
 from pygmh.dif.statistics import STATISTICS
 from pygmh.io.write import CONTINUED, LONG_TEXT, PIECE_COLUMNS
 from pygmh.r.session import run_script
-from pygmh.verify.followup.tables import Followup
+from pygmh.verify.followup.tables import FollowUpTables
 from pygmh.verify.replay import Recomputed, StoredComparison, labels, recompute
 from pygmh.verify.second.further import NOT_IN_R
 from pygmh.verify.second.statistics import LARGEST_EXACT_SYSTEM, Row
@@ -158,7 +158,7 @@ _TABLES_FOR_MORE_CORES = 8_000
 
 def check_numbers(
     verdict: Verification, run: Path, record: Record, analyses: list[list[StoredComparison]]
-) -> Followup | None:
+) -> FollowUpTables | None:
     stored = [each for analysis in analyses for each in analysis]
     recomputed = _recomputed(stored)
     tables: dict[str, list[Row]] = {manifest.RESULTS: [], manifest.OMNIBUS: []}
@@ -166,7 +166,7 @@ def check_numbers(
         tables[manifest.RESULTS if len(each.groups) == 2 else manifest.OMNIBUS] += done.rows
     followup, words = None, {}
     if record.version > 1:
-        followup = Followup.of(read_followup(run), analyses, recomputed)
+        followup = FollowUpTables.of(read_followup(run), analyses, recomputed)
         tables |= followup.tables(record.skipped)
         words = followup.sheets_of_words(csv_rows(run / manifest.RESULTS))
     for name, rows in tables.items():

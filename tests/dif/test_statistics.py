@@ -42,7 +42,9 @@ def test_a_statistic_without_a_weighted_form_is_blank_with_a_note(demo, monkeypa
 def test_a_column_without_a_twin_fails_verify(demo, tmp_path, monkeypatch):
     pygmh.write_run(analyse(demo), tmp_path)
     monkeypatch.delitem(further.TWINS, "small_samples")
-    monkeypatch.setattr("pygmh.verify.followup.tables.Followup._summary", lambda self, rows: {})
+    monkeypatch.setattr(
+        "pygmh.verify.followup.tables.FollowUpTables._summary", lambda self, rows: {}
+    )
     assert any("'delta_bayes', which was not" in x for x in pygmh.verify_run(tmp_path).problems)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pygmh._base.arrays import Flags, Integers
 from pygmh.dif import classes
-from pygmh.dif.input.sample import Compared
+from pygmh.dif.input.sample import ComparedPeople
 from pygmh.dif.settings import Settings
 from pygmh.dif.statistics import Columns
 from pygmh.dif.statistics.screening import item_statistics
@@ -69,7 +69,9 @@ class Bundle(NamedTuple):
     """Matched or not, indexed `[group, sum of codes]`."""
 
 
-def tabulate_bundle(name: str, items: list[int], compared: Compared, anchors: Flags) -> Bundle:
+def tabulate_bundle(
+    name: str, items: list[int], compared: ComparedPeople, anchors: Flags
+) -> Bundle:
     """People are matched on the anchors outside the bundle plus its sum, as for a studied item."""
     screening, others = compared.screening, anchors.copy()
     others[items] = False

@@ -9,7 +9,7 @@ import scipy
 from pygmh._base import limits
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh.dif.followup.bundles import stacked
-from pygmh.dif.input.sample import Compared
+from pygmh.dif.input.sample import ComparedPeople
 from pygmh.dif.input.scored import ChosenOptions
 from pygmh.dif.statistics import Columns
 from pygmh.dif.tabulate.passes import Pass
@@ -54,7 +54,7 @@ class OptionTable(NamedTuple):
 
 
 def option_tables(
-    answers: Sequence[ChosenOptions | None], compared: Compared, last: Pass
+    answers: Sequence[ChosenOptions | None], compared: ComparedPeople, last: Pass
 ) -> Iterator[OptionTable]:
     """The table of each keyed item that has one, in the strata of the item's own test."""
     group = compared.screening.matcher.on(last.anchors).group

@@ -14,7 +14,7 @@ from pygmh.dif.input.sample import Sample
 from pygmh.dif.result import DifResult
 
 
-class FollowedUp(NamedTuple):
+class FollowUpCounts(NamedTuple):
     """One comparison's counts."""
 
     gap: Gap
@@ -26,7 +26,7 @@ def follow_up(
     sample: Sample,
     result: DifResult,
     bundles: Mapping[str, list[int]],
-) -> Iterator[FollowedUp]:
+) -> Iterator[FollowUpCounts]:
     """For each comparison of the sample's result.
 
     Args:
@@ -51,7 +51,7 @@ def follow_up(
         )
         if sample.settings.purification != "none" and rows["dif_class"].any():
             between = replace(between, net_points=net_points(comparison, rows))
-        yield FollowedUp(
+        yield FollowUpCounts(
             between,
             [tabulate_bundle(*bundle, compared, comparison.anchors) for bundle in bundles.items()],
             list(option_tables(sample.options, compared, comparison.passes[-1]))

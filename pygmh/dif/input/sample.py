@@ -39,7 +39,7 @@ _SHARE_OF_A_COMMON_START = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class Compared:
+class ComparedPeople:
     """The people of some groups, ready to be tabulated."""
 
     chosen: Flags
@@ -71,13 +71,13 @@ class Sample:
         return np.argsort([spelling(item) for item in self.items])
 
     @cached_property
-    def everyone(self) -> Compared:
+    def everyone(self) -> ComparedPeople:
         return self._of_groups(range(len(self.people.groups)))
 
-    def comparison(self, focal: int) -> Compared:
+    def comparison(self, focal: int) -> ComparedPeople:
         return self.everyone if len(self.people.groups) == 2 else self._of_groups([0, focal])
 
-    def _of_groups(self, groups: Sequence[int]) -> Compared:
+    def _of_groups(self, groups: Sequence[int]) -> ComparedPeople:
         settings, people = self.settings, self.people
         renumber = np.full(len(people.groups) + 1, -1, np.int8)
         renumber[list(groups)] = range(len(groups))
@@ -125,7 +125,7 @@ class Sample:
                 design=design,
                 group=group,
             )
-        return Compared(chosen, screening, anchors, blocks, names)
+        return ComparedPeople(chosen, screening, anchors, blocks, names)
 
 
 def check_sample(

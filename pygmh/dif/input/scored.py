@@ -52,7 +52,7 @@ class ScoredItems:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ValueMeanings:
     """How the values were read, and what is in doubt."""
 
     encoded: Encoded
@@ -72,7 +72,7 @@ def score_items(
     *,
     by: Integers | None = None,
     blanks: Mapping[str, Sequence[str]] | None = None,
-) -> tuple[ScoredItems, Reading]:
+) -> tuple[ScoredItems, ValueMeanings]:
     """Give each value its meaning, question the scores as given, and then reverse and fill in.
 
     `group` is -1 for the people who are left out, whose responses are still checked. `blanks` has
@@ -124,7 +124,7 @@ def score_items(
         dict.fromkeys(np.flatnonzero(against).tolist(), AGAINST_THE_TEST),
         tuple(cautions),
     )
-    return scored, Reading(encoded, table, turned, findings)
+    return scored, ValueMeanings(encoded, table, turned, findings)
 
 
 def for_other_groups(scored: ScoredItems, group: Integers) -> ScoredItems:

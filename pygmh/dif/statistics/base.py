@@ -12,7 +12,7 @@ from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif.settings import Settings
 from pygmh.dif.tabulate.item_tables import ItemTables, ItemTotals
 from pygmh.survey.design import SamplingDesign
-from pygmh.survey.replication import Placed
+from pygmh.survey.replication import PeopleInCells
 from pygmh.tables.kernels.batched import Tests
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
@@ -80,7 +80,7 @@ class Alike(NamedTuple):
     scores: Floats
     """In points above the test's lowest score."""
     tables: ItemTables
-    weights: Placed | None = None
+    weights: PeopleInCells | None = None
     """Under a sampling design, each person's cell, from which the replicates are summed."""
 
 

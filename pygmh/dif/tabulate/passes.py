@@ -38,7 +38,7 @@ class Screened(NamedTuple):
     """Each has the shape of the anchors."""
 
 
-class Placed(NamedTuple):
+class ItemResponses(NamedTuple):
     """The responses in one item's table."""
 
     people: Integers
@@ -96,7 +96,7 @@ class Screening:
         """The same pass with every item's table."""
         return step if step.tabulated.all() else self.tabulate(step.anchors)
 
-    def placed(self, step: Pass, items: Integers | None = None) -> Iterator[Placed]:
+    def placed(self, step: Pass, items: Integers | None = None) -> Iterator[ItemResponses]:
         """Who is in which stratum, for these items, or for each one that the pass tabulated."""
         matching, adds_itself = (
             self.matcher.on(step.anchors),
@@ -114,7 +114,7 @@ class Screening:
             position = np.searchsorted(keys[end - size : end], sought, side="right") - 1
             found = np.append(keys[end - size : end], -span)[position]
             is_in = found == sought if self.thick is None else found // span == sought // span
-            yield Placed(people[is_in], scores[is_in], position[is_in] + end - size)
+            yield ItemResponses(people[is_in], scores[is_in], position[is_in] + end - size)
 
     def generalized_tests(self, step: Pass, scores: str | None) -> Tests:
         """See `screening.generalized_tests`. The pass must be whole."""

@@ -22,7 +22,7 @@ from pygmh.verify.followup.rows import (
     recounted_moments,
     scored_items,
 )
-from pygmh.verify.followup.tables import Followup
+from pygmh.verify.followup.tables import FollowUpTables
 from pygmh.verify.replay import StoredComparison
 from pygmh.verify.second.recount import Placed, Recount
 from pygmh.verify.second.scores import Answers, NoAnswer, meanings
@@ -31,7 +31,7 @@ from pygmh.verify.verdict import Verification
 
 
 def followup_problems(
-    followup: Followup,
+    followup: FollowUpTables,
     stored: StoredComparison,
     recount: Recount,
     answers: Iterable["pd.Series[Any]"],
@@ -68,7 +68,7 @@ def followup_problems(
 
 
 def check_copies(
-    verdict: Verification, followup: Followup, record: Record, found: Mapping[InputFile, Path]
+    verdict: Verification, followup: FollowUpTables, record: Record, found: Mapping[InputFile, Path]
 ) -> None:
     """Compare the stored facts and earlier results with their files, if those were given."""
     facts, previous = followup.stored.facts, followup.stored.previous

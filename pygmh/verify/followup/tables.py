@@ -38,7 +38,7 @@ _CLASSES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Followup:
+class FollowUpTables:
     """A run's stored follow-up, beside its recomputed results."""
 
     stored: StoredFollowup
