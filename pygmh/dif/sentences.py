@@ -197,6 +197,11 @@ class Verdicts:
         listed = set(map(id, self.to_review))
         return [row for row in self.with_dif if id(row) not in listed]
 
+    @property
+    def reviews_just_b_and_c(self) -> bool:
+        """Otherwise "flagged" would mean other items in the headline than in a count by class."""
+        return self.to_review == [row for row in self.with_dif if not _has_pattern(row)]
+
     @cached_property
     def inconclusive(self) -> list[Row]:
         return sorted((row for row in self.rows if verdict(row) == INCONCLUSIVE), key=by_chance)
@@ -282,12 +287,15 @@ def describe_chance(comparisons: Sequence[Verdicts]) -> list[str]:
         return []
     chances = (row["chance_flag"] for each in comparisons for row in each.rows)
     expected = round(math.fsum(chance for chance in chances if not math.isnan(chance)))
-    gives = f"up to about {text.counted(expected, 'flag')}" if expected else "less than one flag"
-    listed = [row for each in comparisons for row in each.to_review]
-    if len({row["item"] for row in listed}) == flags and not any(map(_has_pattern, listed)):
-        return [f"Chance alone would give {gives}."]
-    there_are = f"there {_is(flags)} {flags:,}"
-    return [f"Chance alone would give {gives} of class B or C, and {there_are}."]
+    listed = {row["item"] for each in comparisons for row in each.to_review}
+    is_counted = len(listed) == flags and all(x.reviews_just_b_and_c for x in comparisons)
+    flag = "flag" if is_counted else "such flag"
+    gives = f"up to about {text.counted(expected, flag)}" if expected else f"less than one {flag}"
+    chance = f"Chance alone would give {gives}."
+    if is_counted:
+        return [chance]
+    there = "Over all comparisons there" if len(comparisons) > 1 else "There"
+    return [f"{there} {_is(flags)} {text.counted(flags, 'flag')} of class B or C. {chance}"]
 
 
 def _has_pattern(row: Row) -> bool:
@@ -326,20 +334,27 @@ def headline(comparisons: Sequence[Verdicts]) -> list[str]:
     else:
         sentences.append(f"No item is flagged for review, out of {len(items):,}.")
     if unlisted:
-        counted = text.counted(len(unlisted), "other item" if listed else "item")
+        counted = _count_further(len(unlisted), bool(listed))
         sentences.append(
-            f"{counted} {'has' if len(unlisted) == 1 else 'have'} moderate DIF or a pattern, but "
+            f"{counted} {'has' if len(unlisted) == 1 else 'have'} moderate DIF or a pattern; "
             "only class C is listed for review."
         )
     sentences += describe_chance(comparisons)
     if unsure := len(distinct(lambda each: each.inconclusive) - listed - unlisted):
-        counted = text.counted(unsure, "other item" if listed or unlisted else "item")
+        counted = _count_further(unsure, bool(listed or unlisted))
         is_repeated = sum(len(each.rows) for each in comparisons) > len(items)
         where = " in at least one comparison" if is_repeated else ""
         sentences.append(
             f"{counted} {_is(unsure)} inconclusive{where}: the data cannot rule out large DIF."
         )
     return sentences
+
+
+def _count_further(items: int, follows_others: bool) -> str:
+    """A sentence's subject. After "out of 30." it must not begin with a number too."""
+    if follows_others:
+        return text.counted(items, "other item")
+    return f"But {text.counted(items, 'item')}"
 
 
 def _is(count: int) -> str:

@@ -134,6 +134,21 @@ def test_a_review_of_class_c_names_the_rest_and_gives_them_no_card():
     )
 
 
+def test_flagged_means_the_same_items_in_the_headline_and_the_gap(cli):
+    rasch(3000, [1.2, 0.55] + [0] * 10).to_csv("data.csv", index=False)
+    options = ["--items", "Q*", "--group", "group", "--reference", "North"]
+    for review, said in {"B": "2 flagged items.", "C": "2 items in class B or C."}.items():
+        printed = cli("dif", "data.csv", *options, "--review", review, "--out", review).stdout
+        for text in (" ".join(printed.split()), words(read_page(Path(review)))):
+            assert f"without the {said}" in text
+
+
+def test_the_smd_stands_beside_the_classes_that_it_decides(demo):
+    for rule, is_cut in {"measure=smd,b=0.05,c=0.1": True, "c=2": False}.items():
+        page = shown(demo, str(is_cut), class_rule=rule)[2]
+        assert ("SMD" in map(words, page.select("#all-items th"))) == is_cut
+
+
 def test_on_a_questionnaire_nobody_is_disadvantaged(demo):
     demo["group"] = demo["group"].mask(demo.index < 300, "East")
     result, printed, page = shown(demo, wording="questionnaire")
@@ -212,6 +227,28 @@ def test_each_setting_is_in_the_methods(demo, name):
     assert said in text
     is_ets = name not in ("preset", "alpha", "delta_thresholds") and not name.endswith("_rule")
     assert ("rule of ETS" in text) == is_ets
+
+
+def test_the_methods_take_the_size_of_large_dif_from_the_rule(demo):
+    text = methods_of(shown(demo, class_rule="c=2", polytomous_class_rule="c=0.4")[2])
+    assert "differed by at least 2 in delta, or by over 0.4 in effect size" in text
+    assert "true absolute delta is 2 or more" in text
+
+
+def test_the_methods_say_if_purification_stopped_early():
+    data = rasch(3000, [1, -1] * 3)
+    assert "did not converge" not in methods_of(shown(data, "median")[2])
+    result, _, page = shown(data, purification="two-stage")
+    assert not result.converged
+    assert "did not converge, so the results are those of the last pass" in methods_of(page)
+
+
+def test_the_methods_name_the_rule_for_rare_scores_only_if_it_was_used(demo):
+    assert "as if it had two" not in methods_of(shown(demo, "plain")[2])
+    demo.loc[:7, "Q1"] = 2
+    result, _, page = shown(demo)
+    assert result.table.loc[0, ["categories", "dif_class"]].tolist() == [3, "A"]
+    assert "as if it had two" in methods_of(page)
 
 
 def test_a_setting_without_words_is_listed_by_name(demo, monkeypatch):

@@ -87,9 +87,10 @@ def test_a_flag_holds_both_ways_only_in_the_same_direction(purified, unpurified,
         (
             "B- A A",
             "C- A A",
-            "1 of 3 items is flagged for review. Chance alone would give up to about 1 flag of "
-            "class B or C, and there are 2.",
+            "1 of 3 items is flagged for review. Over all comparisons there are 2 flags of class B "
+            "or C. Chance alone would give up to about 1 such flag.",
         ),
+        ("? A A", "A A A", "No item is flagged for review, out of 3. But 1 item is inconclusive"),
         ("* A A", "A A A", "1 of 3 items is flagged for review, for DIF that cancels out"),
         ("* A A", "A B+ A", "2 of 3 items are flagged for review, 1 of them for DIF that cancels"),
     ],

@@ -100,9 +100,9 @@ _MEASURES = {
     "smd_over_range": "the SMD divided by the range of the item's scores",
 }
 _PRESETS = {
-    "naep": "The settings were those of pygmh's preset for the procedure of NAEP.",
+    "naep": "The settings were based on pygmh's preset for the procedure of NAEP.",
     "difr": "The class rule for two scores was that of the R package difR.",
-    "jmetrik": "The class rules were those of the program jMetrik.",
+    "jmetrik": "The class rules were based on those of the program jMetrik.",
 }
 _MOST_NAMED = 30
 
@@ -127,6 +127,8 @@ class _Kinds(NamedTuple):
 
     two_scores: bool
     more_scores: bool
+    classed_as_two: bool
+    """Items with more than two scores that got a single letter."""
 
 
 def methods_of(run: StoredRun) -> Methods:
@@ -140,9 +142,14 @@ def methods_of(run: StoredRun) -> Methods:
         for x in run.pooled
     ]
     rows = run.tables[manifest.RESULTS]
+    classed_as_two = any(
+        row["categories"] > 2 and len(row["dif_class"].rstrip("+-")) == 1
+        for row in rows + run.tables[manifest.POOLED]
+    )
     kinds = _Kinds(
-        any(row["categories"] == 2 or row["dif_class"].rstrip("+-") in [*"ABC"] for row in rows),
+        classed_as_two or any(row["categories"] == 2 for row in rows),
         any(row["categories"] > 2 for row in rows),
+        classed_as_two,
     )
     blanks_mattered = any(
         x.details.has_blank_patterns or x.details.prorated for x in run.comparisons
@@ -151,7 +158,7 @@ def methods_of(run: StoredRun) -> Methods:
         "Data": list(_describe_data(run)),
         "Scores": _merge(cases, lambda case: _describe_scores(case, blanks_mattered)),
         "Matching": _merge(cases, _describe_matching),
-        "Purification": _merge(cases, _describe_purification),
+        "Purification": [*_merge(cases, _describe_purification), *_describe_failures(run)],
         "Statistics": _merge(cases, lambda case: _describe_statistics(case, kinds)),
         "Sampling design": _merge(cases, _describe_design),
         "Classes": _merge(cases + pools, lambda case: _describe_classes(case.settings, kinds)),
@@ -284,6 +291,8 @@ def _describe_matching(case: _Case) -> Iterator[str]:
             "People were matched on the sum of the anchor items, plus the studied item if it was "
             "not an anchor."
         )
+        start = "" if settings.purification == "none" else " before purification"
+        yield f"All operational items were anchors{start}."
     if settings.field_test and not match:
         own = "without its own score" if is_operational else "plus its own score"
         yield f"Field-test items were never anchors, and each was matched on the anchors {own}."
@@ -326,6 +335,18 @@ def _describe_purification(case: _Case) -> Iterator[str]:
             "largest statistic left, until none remained or half the items had left."
         ),
     }[settings.purification]
+
+
+def _describe_failures(run: StoredRun) -> Iterator[str]:
+    """Where purification stopped early, the rule alone would misstate what was done."""
+    failed = [each for each in run.comparisons if each.outline.outcome != "converged"]
+    if failed:
+        places = text.listing([wording.place_name(x.verdicts.rows[0]) for x in failed])
+        where = f" in {text.counted(len(failed), 'comparison')} ({places})"
+        yield (
+            f"Purification did not converge{where if len(run.comparisons) > 1 else ''}, so the "
+            "results are those of the last pass that was made, whose anchors may have DIF."
+        )
 
 
 def _describe_statistics(case: _Case, kinds: _Kinds) -> Iterator[str]:
@@ -387,7 +408,7 @@ def _describe_classes(settings: Settings, kinds: _Kinds) -> Iterator[str]:
         yield _describe_rule(two, settings.alpha, is_polytomous=False)
     if kinds.more_scores:
         yield _describe_rule(more, settings.alpha, is_polytomous=True)
-    if kinds.two_scores and kinds.more_scores:
+    if kinds.classed_as_two:
         yield (
             "An item on which only a few answers lay outside two scores was classed as if it had "
             "two, unless its scores had been declared."
@@ -442,14 +463,14 @@ def _describe_rule(rule: ClassRule, alpha: float, *, is_polytomous: bool) -> str
 
 def _describe_patterns(settings: Settings, kinds: _Kinds) -> Iterator[str]:
     yield (
-        "DIF can cancel out on average, so items in class A were tested further with generalized "
-        "Mantel-Haenszel statistics (Landis, Heyman & Koch, 1978)."
+        "DIF can cancel out on average, so items in class A or AA were tested further with "
+        "generalized Mantel-Haenszel statistics (Landis, Heyman & Koch, 1978)."
     )
-    sizes = [f"at least {settings.delta_thresholds[1]:g} in delta"] * kinds.two_scores
+    large_delta, large_effect = settings.sizes_of_class_c
+    sizes = [f"at least {large_delta:.4g} in delta"] * kinds.two_scores
     if kinds.more_scores:
         sizes.append(
-            f"over {settings.effect_size_thresholds[1]:g} in effect size for an item with more "
-            "than two scores"
+            f"over {large_effect:.4g} in effect size for an item with more than two scores"
         )
     yield (
         f"An item had a crossing pattern if its DIF changed along the matching score (p < "
@@ -466,15 +487,15 @@ def _describe_patterns(settings: Settings, kinds: _Kinds) -> Iterator[str]:
 
 def _describe_doubt(settings: Settings, run: StoredRun) -> Iterator[str]:
     yield (
-        f"An item in class A was called inconclusive if its {100 * (1 - settings.alpha):g}% "
-        "interval reached the size of class C. It was called negligible only if it was neither "
-        "inconclusive nor had a pattern."
+        f"An item in class A or AA was called inconclusive if its {100 * (1 - settings.alpha):g}% "
+        "interval reached the size of large DIF. It was called negligible only if it was not "
+        "inconclusive and had no pattern."
     )
     if any(row["dif_sd"] >= 0 for row in run.tables[manifest.SUMMARY]):
         yield (
             f"In comparisons with at least {small_samples.FEWEST_ITEMS} classed items of two "
             "scores, each such item's likely delta, and the chance that its true absolute delta is "
-            f"{settings.delta_thresholds[1]:g} or more, came from a normal model of the items' "
+            f"{settings.sizes_of_class_c[0]:.4g} or more, came from a normal model of the items' "
             "true deltas (after Zwick, Thayer & Lewis, 1999), averaged over their unknown spread."
         )
     yield (

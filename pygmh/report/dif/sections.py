@@ -292,7 +292,7 @@ class FormSection(Section):
     @property
     def gaps(self) -> list[str]:
         rows = (row for row in self.followed.gaps if not math.isnan(row["gap"]))
-        return [f"{wording.describe_gap(row)}." for row in rows]
+        return [f"{wording.describe_gap(row, self.verdicts)}." for row in rows]
 
     @property
     def effect_panels(self) -> list[EffectPanel]:

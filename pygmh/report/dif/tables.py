@@ -37,6 +37,7 @@ _COUNT_HEADINGS = {
 _MAIN_COLUMNS = {
     "delta": "Delta",
     "delta_se": "SE",
+    "smd": "SMD",
     "effect_size": "Effect size",
     "pvalue": "p",
     "p_adjusted": "Adjusted p",
@@ -76,6 +77,12 @@ def _declared_column(name: str, rows: Sequence[Row], heading: str | None = None)
 
 def _main_columns(rows: Sequence[Row], names: Iterable[str]) -> list[Column]:
     return [_declared_column(name, rows, _MAIN_COLUMNS[name]) for name in names]
+
+
+def _smd_if_cut(sections: Sequence[Section]) -> list[str]:
+    """A class cannot be read beside delta and the effect size alone if its rule cuts the SMD."""
+    rules = (rule for section in sections for rule in section.settings.class_rules)
+    return ["smd"] * any(rule.measure.startswith("smd") for rule in rules)
 
 
 def _class_cell(row: Row, link: str = "") -> Cell:
@@ -163,7 +170,7 @@ def not_to_review(sections: Sequence[Section]) -> Table:
         _comparison_column(entries, sections),
         _class_column("Class", rows),
         _direction_column(entries),
-        *_main_columns(rows, ["delta", "effect_size"]),
+        *_main_columns(rows, ["delta", *_smd_if_cut(sections), "effect_size"]),
         columns.words("Pattern", patterns),
     ]
     return Table.of("Other items with DIF", shown)
@@ -182,7 +189,8 @@ def inconclusive(sections: Sequence[Section]) -> Table:
         _comparison_column(entries, sections),
         Column("Chance of large DIF", chances, "n"),
         columns.numbers("Likely delta", _values(rows, "delta_bayes")),
-        *_main_columns(rows, ["delta", "delta_se", "effect_size", "n_matched"]),
+        *_main_columns(rows, ["delta", "delta_se", *_smd_if_cut(sections)]),
+        *_main_columns(rows, ["effect_size", "n_matched"]),
     ]
     return Table.of("Inconclusive items", shown)
 
@@ -311,12 +319,14 @@ def all_items(run: StoredRun, section: Section) -> Table:
 
 def _main_names(section: Section) -> list[str]:
     is_purified = isinstance(section, FormSection) and len(section.outline.anchors) > 1
-    return [name for name in _MAIN_COLUMNS if is_purified or name != "delta_unpurified"]
+    is_shown = {"delta_unpurified": is_purified, "smd": bool(_smd_if_cut([section]))}
+    return [name for name in _MAIN_COLUMNS if is_shown.get(name, True)]
 
 
 def further_names() -> list[str]:
     """The declared columns that `all_items` leaves out. A new statistic's are among them."""
-    return [name for name in COLUMNS if name not in {*_MAIN_COLUMNS, *_SHOWN_ELSEWHERE}]
+    always_shown = {*_MAIN_COLUMNS, *_SHOWN_ELSEWHERE} - {"smd"}
+    return [name for name in COLUMNS if name not in always_shown]
 
 
 def further_statistics(section: Section) -> list[Table]:

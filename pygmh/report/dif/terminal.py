@@ -64,7 +64,7 @@ def _describe_follow_up(verdicts: Verdicts, followed: FollowUp) -> list[str]:
             lines.append(f"The gap between the groups is not given: {reason}.")
         else:
             note = f" ({row['note']})" if row["note"] else ""
-            lines.append(f"{wording.describe_gap(row)}{note}.")
+            lines.append(f"{wording.describe_gap(row, verdicts)}{note}.")
         lines += wording.describe_net_points(row)
     lines += wording.describe_history(verdicts.rows)
     by_fact = defaultdict(list)

@@ -123,12 +123,15 @@ def describe_skipped(skipped: Iterable[Skipped]) -> list[str]:
     ]
 
 
-def describe_gap(row: Row) -> str:
+def describe_gap(row: Row, verdicts: Verdicts) -> str:
     """For a row that has a gap. Its note is left to the caller."""
     reference, focal = sentences.group_names(row)
     found = f"Overall, {focal} scored {_distance(row['gap'])} {reference}"
     if row["flagged"] and not math.isnan(row["gap_without_flagged"]):
-        without = "flagged item" if row["flagged"] == 1 else f"{row['flagged']:,} flagged items"
+        items = "flagged item{}" if verdicts.reviews_just_b_and_c else "item{} in class B or C"
+        without = f"{row['flagged']:,} {items.format('s')}"
+        if row["flagged"] == 1:
+            without = items.format("")
         found += f", and {_distance(row['gap_without_flagged'])} without the {without}"
     return found
 
