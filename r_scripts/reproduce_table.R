@@ -370,7 +370,7 @@ recomputed <- function(measure, table, settings, is_withheld) {
   }
   switch(
     sub("_(column_2|monte_carlo)$", "", measure),
-    correlation = generalized(table, TRUE, TRUE, measure == "correlation" && any(lengths(table$labels) != 2)),
+    correlation = generalized(table, TRUE, TRUE, measure == "correlation" && length(table$labels$row) > 2),
     row_means = generalized(table, FALSE, TRUE),
     column_means = generalized(table, TRUE, FALSE),
     general = generalized(table, FALSE, FALSE),

@@ -11,7 +11,7 @@ from pygmh._base import text
 from pygmh._base.errors import InputError
 from pygmh.report.figures import BLUE, GREY, VERMILION, Plot, new_plot
 from pygmh.tables.build.any_form import TableLike
-from pygmh.tables.estimate import Estimate
+from pygmh.tables.estimate import Estimate, remark_on_weights
 from pygmh.tables.estimators import common_odds_ratio
 from pygmh.tables.kernels.differences import INTERVALS
 
@@ -85,6 +85,8 @@ def plot_forest(
     caption = f"{estimate.direction[0].upper()}{estimate.direction[1:]}."
     if len(strata) < len(every):
         caption += f" Shown: the {len(strata)} of {len(every):,} strata with the most weight."
+    if remark := remark_on_weights(every):
+        caption += f" {remark}"
     plot.suptitle(text.wrapped([caption]), fontsize=9, x=0.01, ha="left")
     return plot.finished()
 

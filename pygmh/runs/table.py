@@ -42,8 +42,9 @@ def run_table(path: Path, source: TableSource, settings: TableSettings) -> Table
     with notices_in_errors(file.notices):
         keywords["row_scores"] = _parse_scores(settings.row_scores, file, source.rows)
         keywords["column_scores"] = _parse_scores(settings.column_scores, file, source.columns)
-        tables = {by: with_conventions(x, settings.conventions) for by, x in file.tables().items()}
-    return TableRun(path, file, keywords, tables, summarize_table(tables, **keywords))
+        given = file.tables()
+    tables = {by: with_conventions(table, settings.conventions) for by, table in given.items()}
+    return TableRun(path, file, keywords, tables, summarize_table(given, **keywords))
 
 
 def _parse_scores(given: str | None, file: TableFile, column: str) -> Scores:

@@ -181,6 +181,10 @@ def _by_label(side: str, axis: Axis, scores: Scores) -> Scores:
 Row = dict[str, Any]
 
 _STRATUM_COLUMNS = ["measure", "stratum", "n", "estimate", "low", "high", "weight", "direction"]
+_RESTING_ON_ORDER = {
+    "row": ("correlation", "column_means"),
+    "column": ("correlation", "row_means", "van_elteren", "cumulative_odds_ratio", "mann_whitney"),
+}
 _SCORES_SHOWN = 8
 _PEOPLE_FOR_EACH_DF = 5
 _SPARSE = (
@@ -236,8 +240,13 @@ class Analysis:
 
 
 def analyse(
-    by: str, table: LabelledTable, settings: TableSettings, is_pair_of_many: bool
+    by: str,
+    table: LabelledTable,
+    settings: TableSettings,
+    is_pair_of_many: bool,
+    as_given: LabelledTable,
 ) -> Analysis:
+    """`as_given` is the whole table, before any conventions scored its text."""
     rows = list(_generalized_rows(table, settings))
     estimates: Sequence[Estimate] = ()
     if table.shape[:2] == (2, 2):
@@ -254,8 +263,31 @@ def analyse(
         *_describe_scores("column", table.columns, settings.column_scores),
         *([_CONVENTIONS[settings.conventions]] if settings.conventions else []),
     ]
+    if settings.conventions == "sas":
+        _caution_on_sorted_text(rows, table, as_given, settings)
     rows = [row | {"by": by} for row in rows]
     return Analysis(by, table, is_pair_of_many, rows, estimates, scoring, settings)
+
+
+def _caution_on_sorted_text(
+    rows: Sequence[Row], table: LabelledTable, as_given: LabelledTable, settings: TableSettings
+) -> None:
+    """SAS scores marked, none and some as 1, 2 and 3, which can reverse an effect."""
+    for side, axis, given, scores in (
+        ("row", table.rows, as_given.rows, settings.row_scores),
+        ("column", table.columns, as_given.columns, settings.column_scores),
+    ):
+        has_numbers = not (scores is None or isinstance(scores, str))
+        if given.scores is not None or has_numbers or len(axis.levels) < 3:
+            continue
+        caution = (
+            f"{axis.name} has no declared order, and is scored as SAS would, in the order "
+            f"{text.listing(axis.levels)}; unless that is its true order, give "
+            f"{setting(f'{side}_order')} before reading this"
+        )
+        for row in rows:
+            if row["measure"].removesuffix("_monte_carlo") in _RESTING_ON_ORDER[side]:
+                row["note"] = "; ".join(filter(None, [row["note"], caution]))
 
 
 def _generalized_rows(table: LabelledTable, settings: TableSettings) -> Iterator[Row]:
@@ -284,8 +316,9 @@ def _generalized_rows(table: LabelledTable, settings: TableSettings) -> Iterator
         if shared:
             test = replace(shared, measure=hypothesis, label=asked.label)
         is_sparse = test.df > 1 and people < _PEOPLE_FOR_EACH_DF * test.df
-        # The test of trend is signed. In a 2 x 2 table the row "mh" has the sign.
-        is_trend = hypothesis == "correlation" and table.shape[:2] != (2, 2)
+        # The test of trend is signed. Two rows have theirs, for the treatment, in "mh" or
+        # "van_elteren": scores of 1 and 2 would give the opposite sign beside it.
+        is_trend = hypothesis == "correlation" and table.shape[ROW] > 2
         row = test.tidy_row() if is_trend else _unsigned(test.tidy_row())
         yield row | ({"note": _SPARSE} if is_sparse else {})
         if settings.resamples is not None:

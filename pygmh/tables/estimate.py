@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from pygmh._base import text
 from pygmh._base.arrays import Flags, Floats, ratio
 from pygmh._base.errors import InputError, require_choice, require_probability
 from pygmh.tables.kernels.batched import STRATUM
@@ -73,6 +74,8 @@ class Estimate(TidyResult):
         """Each stratum's own estimate and Wald interval, and its share of the common estimate.
 
         The weights sum to 1. They are NaN where the common estimate is undefined or infinite.
+        A stratum whose own ratio is infinite has a Mantel-Haenszel weight of 0, but still raises
+        the common estimate.
         """
         weight = np.full(self.table.shape[STRATUM], math.nan)
         if math.isfinite(self.estimate):
@@ -131,6 +134,15 @@ class Estimate(TidyResult):
             log_odds = scipy.special.logit(value)
             return scipy.special.expit(log_odds - reach), scipy.special.expit(log_odds + reach)
         return np.maximum(value - reach, -1), np.minimum(value + reach, 1)
+
+
+def remark_on_weights(strata: pd.DataFrame) -> str:
+    """For the result of `by_stratum`, where a weight of 0 would read as having no influence."""
+    count = int((np.isinf(strata["estimate"]) & (strata["weight"] == 0)).sum())
+    if not count:
+        return ""
+    where = text.counted(count, "stratum", "strata")
+    return f"An infinite ratio ({where}) has a weight of 0, but still raises the common estimate."
 
 
 def quantile(table: LabelledTable, confidence_level: float) -> float:

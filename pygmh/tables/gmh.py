@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pygmh._base import text
 from pygmh._base.arrays import Floats, Integers
-from pygmh._base.errors import InputError, require_choice
+from pygmh._base.errors import InputError, require_choice, setting
 from pygmh._base.labels import position_of
 from pygmh.survey.design import SamplingDesign
 from pygmh.tables.build.any_form import TableLike, as_table
@@ -225,9 +225,11 @@ def gmh_test(
         result = _scored_test(checked, hypothesis, row_scores, column_scores, literal)
     else:
         result = literal()
-    return cast(
-        GMHResult, result if alternative == "two-sided" else _one_sided(result, alternative)
-    )
+    if alternative == "two-sided":
+        return cast(GMHResult, result)
+    result = _one_sided(result, alternative)
+    _require_direction(checked, hypothesis, *sides)
+    return cast(GMHResult, result)
 
 
 def _literal_test(
@@ -392,25 +394,53 @@ def _direction(table: LabelledTable, row: Floats, column: Floats) -> str:
 
 
 def _one_sided(result: ChiSquareResult, alternative: str) -> ChiSquareResult:
-    table = result.table
     if result.df and not result.direction:
         raise InputError(
             f"Only a test of one contrast can be one-sided, and {result.label!r} has several in "
             "this table. Score both sides with 'correlation', or compare two rows with 'row_means'."
         )
-    # A scored side has its direction from the scores. Any other takes it from the levels' order.
-    asked = HYPOTHESES.get(result.measure.removesuffix("_stratum_trend"))
-    if asked is not None:
-        unnamed = replace(
-            table,
-            needs_treatment=table.needs_treatment and not asked.scores_rows,
-            needs_event=table.needs_event and not asked.scores_columns,
-        )
-        if unnamed.needs_direction:
-            raise InputError(f"A one-sided test is {why_direction_is_needed(unnamed)}.")
     return replace(
         result,
         label=f"{result.label}, z {alternative} than 0",
         pvalue=normal_pvalue(result.z, alternative),
         alternative=alternative,
     )
+
+
+def _require_direction(
+    table: LabelledTable,
+    hypothesis: str,
+    row_scores: Scores,
+    column_scores: Scores,
+    row_contrasts: ArrayLike | None,
+    column_contrasts: ArrayLike | None,
+) -> None:
+    """Refuse a one-sided test whose side would be chosen by how two levels happen to sort."""
+    asked = HYPOTHESES[hypothesis]
+    has_own_rows, has_own_columns = row_contrasts is not None, column_contrasts is not None
+    # Scores and own contrasts give a side its direction. Any other takes it from the levels' order.
+    unnamed = replace(
+        table,
+        needs_treatment=table.needs_treatment and not (asked.scores_rows or has_own_rows),
+        needs_event=table.needs_event and not (asked.scores_columns or has_own_columns),
+    )
+    if unnamed.needs_direction:
+        raise InputError(f"A one-sided test is {why_direction_is_needed(unnamed)}.")
+    if asked.scores_rows and not has_own_rows:
+        _require_rise("row", "treatment", table.rows, row_scores, table.needs_treatment)
+    if asked.scores_columns and not has_own_columns:
+        _require_rise("column", "event", table.columns, column_scores, table.needs_event)
+
+
+def _require_rise(side: str, role: str, axis: Axis, scores: Scores, lack_is_first: bool) -> None:
+    """Of two levels that the user did not score, the treatment or the event must be the higher."""
+    if len(axis.levels) != 2 or not (scores is None or isinstance(scores, str)):
+        return
+    meant, top = int(lack_is_first), int(_rising(checked_scores(side, axis, scores), 2).argmax())
+    if top != meant:
+        for_meant, for_top = (setting(f"{side}_scores", [1 - k, k]) for k in (meant, top))
+        raise InputError(
+            f"A one-sided test needs a direction: {axis.describe(meant)} stands as the {role}, but "
+            f"{axis.describe(top)} has the higher score. Give {for_meant} for a z that rises with "
+            f"{axis.describe(meant)}, or {for_top} for the reverse."
+        )

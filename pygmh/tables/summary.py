@@ -100,15 +100,15 @@ def summarize_table(
         "Choose fewer visits, endpoints or arms with `where`.",
     )
     planned = [plan for by, each in tables.items() for plan in _plans(by, each, checked)]
-    checked.require_use([each for _, each, _, _ in planned])
+    checked.require_use([each for _, each, *_ in planned])
     return TableSummary([analyse(*plan) for plan in planned])
 
 
 def _plans(
-    by: str, table: LabelledTable, settings: TableSettings
-) -> Iterator[tuple[str, LabelledTable, TableSettings, bool]]:
-    table = with_conventions(table, settings.conventions)
-    yield by, table, settings, False
+    by: str, given: LabelledTable, settings: TableSettings
+) -> Iterator[tuple[str, LabelledTable, TableSettings, bool, LabelledTable]]:
+    table = with_conventions(given, settings.conventions)
+    yield by, table, settings, False, given
     if table.control is None:
         return
     for_pairs = settings.for_two_arms_of(table)
@@ -117,4 +117,4 @@ def _plans(
             pair = replace(
                 two_arms(table, arm, table.control), left_out={}, remarks=(), set_aside={}
             )
-            yield by, with_conventions(pair, settings.conventions), for_pairs, True
+            yield by, with_conventions(pair, settings.conventions), for_pairs, True, given

@@ -10,7 +10,7 @@ from pygmh._base import text
 from pygmh.tables.analysis import Analysis, Row
 from pygmh.tables.build.direction import why_direction_is_needed
 from pygmh.tables.contrasts import HYPOTHESES
-from pygmh.tables.estimate import Estimate
+from pygmh.tables.estimate import Estimate, remark_on_weights
 from pygmh.tables.kernels.differences import RATE_INTERVALS
 from pygmh.tables.results import why_no_information
 
@@ -129,8 +129,10 @@ def _section(analysis: Analysis, all_strata: str) -> Section:
     blocks = []
     if arms and not analysis.is_pair_of_many:
         blocks.append(_arms(arms, RATE_INTERVALS[analysis.settings.rate_interval]))
+        rows += [row | {"label": f"The proportion for {row['label']}"} for row in arms]
     if adjusted and not nothing:
         blocks.append(_adjusted_rates(adjusted))
+        rows += [row | {"label": f"The adjusted proportion for {row['label']}"} for row in adjusted]
     if tests:
         blocks.append(_tests(tests))
     if estimates and not analysis.table.needs_direction:
@@ -252,7 +254,8 @@ def _strata(analysis: Analysis, all_strata: str) -> list[Block]:
     estimate, strata = estimate_by_stratum(analysis), analysis.table.strata
     if estimate is None:
         return []
-    shown = estimate.by_stratum(analysis.settings.confidence_level).head(_STRATA_SHOWN)
+    every = estimate.by_stratum(analysis.settings.confidence_level)
+    shown = every.head(_STRATA_SHOWN)
     lines = []
     for h, entries in enumerate(shown.to_dict("records")):
         row = {str(name): value for name, value in entries.items()}
@@ -260,6 +263,8 @@ def _strata(analysis: Analysis, all_strata: str) -> list[Block]:
         lines.append([*_estimate(strata.describe(h), row), weight])
     if more := len(strata.levels) - len(shown):
         lines.append([f"  ... and {more:,} more, in {all_strata}"])
+    if remark := remark_on_weights(every):
+        lines.append([f"  {remark}"])
     name = _capital(estimate.measure.replace("_", " "))
     return [Block([f"{name} in each stratum", "value", "interval", "weight"], lines, [14, 26, 9])]
 
@@ -355,8 +360,8 @@ def _main_results(
             lines.append([f"{by}:"])
         label, *figures = _estimate(estimate["treatment"], estimate)
         lines.append([label, *sizes, *figures, text.pvalue(test["pvalue"]) or "see below"])
-        if math.isnan(test["pvalue"]):
-            notes.append(": ".join(filter(None, [analysis.heading, test["note"]])))
+        for note in filter(None, dict.fromkeys([test["note"], estimate["note"]])):
+            notes.append(": ".join(filter(None, [analysis.heading, note])))
     arms, first = results[0].analysis.table.rows, results[0].estimate
     header = [arms.name, "treatment", "control", estimate_name, f"{_percent(first)} interval", "p"]
     widths = [max(len(x[i]) for x in [header, *lines] if len(x) > 1) + 2 for i in range(1, 6)]

@@ -68,3 +68,28 @@ def test_sas_conventions_give_its_three_tests_of_the_cdisc_pilot(shared):
     assert ours["statistic"][["general", "correlation", "row_means"]].tolist() == pytest.approx(
         expected
     )
+
+
+def test_sas_cautions_on_each_result_that_rests_on_sorted_text():
+    data = pd.DataFrame({"arm": np.repeat(list("abc"), 3), "y": ["none", "some", "marked"] * 3})
+    data["n"] = [6, 5, 16, 19, 7, 6, 9, 9, 9]
+    table = pygmh.stratified_table(data, "arm", "y", weight="n", control="b")
+    summary = pygmh.summarize_table(table, conventions="sas")
+    pair = summary.to_frame().query("treatment == 'a'").set_index("measure")["note"]
+    cautioned = pair.index[pair.str.contains("in the order marked, none and some")]
+    assert set(pair.index) - set(cautioned) == {"general", "column_means"}
+    assert "`row_order`" in summary.to_frame()["note"][0]
+    assert not pair.str.contains("row_order").any()
+    assert "`column_order`" in str(summary).partition("== All arms ==")[0]
+    ordered = pygmh.stratified_table(
+        data, "arm", "y", weight="n", row_order=list("abc"), column_order=["none", "some", "marked"]
+    )
+    assert not rows_of(ordered, conventions="sas")["note"].any()
+
+
+def test_the_command_gives_that_caution_too(cli):
+    data = pd.DataFrame({"arm": np.repeat(list("ab"), 3), "y": ["none", "some", "marked"] * 2})
+    data.to_csv("trial.csv", index=False)
+    command = "table trial.csv --rows arm --columns y --conventions sas".split()
+    assert "--column-order" in cli(*command).stdout
+    assert "--column-order" not in cli(*command, "--column-order", "none,some,marked").stdout

@@ -124,3 +124,25 @@ def test_the_forest_draws_an_infinite_ratio_and_explains_a_missing_one():
     assert "inf (" in figure._repr_svg_()
     with pytest.raises(pygmh.InputError, match="no events"):
         plot_forest([[0, 3], [0, 4]])
+
+
+def test_a_weight_of_nothing_is_not_taken_for_no_influence():
+    table, remark = [[[5, 5], [0, 8]], [[4, 4], [4, 4]]], "An infinite ratio (1 stratum)"
+    ratio = pygmh.common_odds_ratio(table)
+    assert ratio.by_stratum()["weight"].tolist() == [0, 1]
+    assert ratio.estimate == pytest.approx(1 + 40 / 18)
+    assert remark in str(pygmh.summarize_table(table))
+    assert remark in " ".join(pygmh.plot_forest(ratio).get_suptitle().split())
+    assert "infinite" not in str(pygmh.summarize_table([table[1], table[1]]))
+
+
+def test_a_rate_without_an_interval_says_why():
+    summary = pygmh.summarize_table([[[5, 5], [0, 8]], [[3, 5], [0, 8]]], rate_interval="wald")
+    said = "The proportion for row 2; The adjusted proportion for row 2: its variance is estimated"
+    assert said in " ".join(str(summary).split())
+
+
+def test_a_main_result_without_an_interval_says_why():
+    main = str(pygmh.summarize_table([[0, 9], [0, 8]], intervals="wald")).partition("== All")[0]
+    assert "no events" in main
+    assert "would have no width" in main

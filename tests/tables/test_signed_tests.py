@@ -83,7 +83,9 @@ def test_the_trend_tests_z_has_the_correlations_sign():
     counts = np.array([[[9], [2]], [[6], [5]], [[3], [9]]])
     row, column, _ = people_of(counts)
     z = stats.pearsonr(-row, column).statistic * np.sqrt(len(row) - 1)
-    result = pygmh.gmh_test(counts, "correlation", row_scores=[3, 2, 1], alternative="less")
+    result = pygmh.gmh_test(
+        counts, "correlation", row_scores=[3, 2, 1], column_scores=[0, 1], alternative="less"
+    )
     assert (result.z, result.pvalue) == pytest.approx((z, stats.norm.cdf(z)))
     assert result.direction.endswith("score of row (highest at 1) goes with column 2")
 
@@ -96,6 +98,41 @@ def test_a_one_sided_test_needs_one_contrast_and_a_direction():
         pygmh.gmh_test(
             pygmh.stratified_table(data, "exposed", "y"), "row_means", alternative="less"
         )
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "scores", "side"),
+    [("correlation", {}, "row"), ("row_means", {"column_scores": "modridit"}, "column")],
+)
+def test_a_one_sided_test_never_scores_the_treatment_or_the_event_lower(hypothesis, scores, side):
+    data = pd.DataFrame({"arm": ["active"] * 2 + ["placebo"] * 2, "y": list("YNYN")})
+    data["n"] = [16, 11, 5, 20]
+    table = pygmh.stratified_table(data, "arm", "y", weight="n", treatment="active", event="Y")
+    with pytest.raises(pygmh.InputError, match=rf"Give `{side}_scores=\[1, 0\]` for a z that"):
+        pygmh.gmh_test(table, hypothesis, alternative="greater", **scores)
+    advised = pygmh.gmh_test(table, hypothesis, alternative="greater", **{f"{side}_scores": [1, 0]})
+    r = np.corrcoef(*np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], data["n"], axis=1))[0, 1]
+    assert advised.pvalue == pytest.approx(stats.norm.sf(r * np.sqrt(51)))
+
+
+def test_a_one_sided_test_of_own_contrasts_waits_for_the_event():
+    data = pd.DataFrame({"dose": [0, 0, 1, 1, 2, 2], "y": [0, 1] * 3, "n": [9, 2, 6, 5, 3, 9]})
+    table = pygmh.stratified_table(data, "dose", "y", weight="n")
+    with pytest.raises(pygmh.InputError, match="event=1"):
+        pygmh.gmh_test(table, row_contrasts=[-2, 1, 1], alternative="greater")
+    assert pygmh.gmh_test(table, "correlation", alternative="greater").pvalue < 0.01
+
+
+def test_a_summary_of_two_arms_has_one_sign():
+    z = pygmh.summarize_table(ARTHRITIS).to_frame().set_index("measure")["z"].dropna()
+    assert z.to_dict() == {"van_elteren": pytest.approx(np.sqrt(15.0041), abs=1e-4)}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scores", ["rank", "ridit", "modridit", "logrank", "logrank_ties"])
+def test_the_strata_of_an_empty_table_are_scored_without_a_warning(scores):
+    result = pygmh.gmh_test(np.zeros((2, 2, 3)), stratum_scores=scores)
+    assert result.reason == "the table holds nobody"
 
 
 def test_kept_draws_give_the_same_pvalue():

@@ -17,7 +17,9 @@ RANK_DIVISORS: dict[str, Callable[[Floats], Floats]] = {
 
 def rank_scores(kind: str, margins: Floats) -> Floats:
     midranks = np.cumsum(margins, axis=0) - (margins - 1) / 2
-    return np.asarray(midranks / RANK_DIVISORS[kind](margins.sum(axis=0)))
+    N = margins.sum(axis=0)
+    # Where there is nobody to rank, any finite scores will do.
+    return np.asarray(midranks / RANK_DIVISORS[kind](np.where(N > 0, N, 1.0)))
 
 
 def logrank(margins: Floats) -> Floats:

@@ -151,7 +151,7 @@ class Results:
                 continue
             test = self._test(used, *sides)
             z = test.pop("z", None)
-            is_signed = z is not None and hypothesis == "correlation" and self.shape != (2, 2)
+            is_signed = z is not None and hypothesis == "correlation" and self.shape[0] > 2
             signed = {"z": z, "direction": ...} if is_signed else {}
             yield self._row(hypothesis, used, test | signed)
             if self.settings["resamples"]:
