@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from pygmh.cli.console import CHECK_FAILED, notice, show
+from pygmh.cli.console import CHECK_FAILED, as_options, notice, show
 
 
 def review(
@@ -59,6 +59,7 @@ def verify(
     from pygmh.verify.verification import verify_run
 
     verification = verify_run(folder, data=data or (), keys=key or (), r=r)
+    verification.not_checked = [as_options(what, context) for what in verification.not_checked]
     show(verification)
     if not verification.ok:
         raise Exit(CHECK_FAILED)

@@ -159,7 +159,7 @@ def verify_table(folder: Path, data: Sequence[Path], r: bool) -> Verification:
         if record.settings.resamples:
             verdict.not_checked.append("the Monte Carlo p-values in R")
     else:
-        verdict.not_checked.append("the results in R (add --r)")
+        verdict.not_checked.append("the results in R (add `r=True`)")
     verdict.not_checked += [
         "the wording of labels and notes",
         f"beyond their hashes: {REPORT} and {SCRIPT}",

@@ -127,7 +127,7 @@ def verify_dif(run: Path, paths: Sequence[Path], keys: Sequence[Any], r: bool) -
     if r and not all(has_design):
         check_in_r(verdict, run, record)
     elif not all(has_design):
-        verdict.not_checked.append("the results in R (add --r)")
+        verdict.not_checked.append("the results in R (add `r=True`)")
     for analysis in record.analyses:
         if items := text.listing([analysis.items[number - 1] for number in analysis.withheld]):
             verdict.not_checked.append(f"that {items} ran against the test, and so got no class")

@@ -55,7 +55,7 @@ def test_r_names_no_internal_module():
         ("`confidence_level=0.9` or `correction`", "`conf.level = 0.9` or `correct`"),
         ("`alternative='two-sided'`", '`alternative = "two.sided"`'),
         ("Use zelen_test, or pygmh.gmh_test.", "Use pygmh_zelen_test, or pygmh_gmh_test."),
-        ("(add --r) or (add --data FILE)", "(add `r = TRUE`) or (add `data`)"),
+        ("(add `r=True`) or (add --data FILE)", "(add `r = TRUE`) or (add `data`)"),
         ("run pygmh inspect (inspect_items).", "run pygmh_inspect_items."),
         ("The item 'mh_test' has `a=b c`.", "The item 'mh_test' has `a=b c`."),
     ],
