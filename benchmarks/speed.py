@@ -103,6 +103,17 @@ def pool(people, items):
     return pygmh.long_responses(rows, "person", "item", "score"), np.arange(people) % 2
 
 
+def purified_peer_seconds(responses, group):
+    if not find_spec("fast_mlsirm"):
+        return {}
+    from fast_mlsirm.dif import detect_dif_mantel_haenszel_purified
+
+    options = {"fdr_q": 0.05, "max_rounds": 10, "min_anchor_items": 4}
+    call = partial(detect_dif_mantel_haenszel_purified, responses, group, **options)
+    assert list(call()["anchor"]) == list(analyse(responses, group, "median")["anchor"])
+    return {"fast-mlsirm, purified": seconds(call)}
+
+
 def main():
     packages = ["pygmh", "numpy", "scipy", "pandas"]
     if find_spec("fast_mlsirm"):
@@ -113,14 +124,7 @@ def main():
     plain, peers = seconds(partial(analyse, responses, group)), peer_seconds(responses, group)
     report("100,000 × 60 int8, no purification", plain, peers)
 
-    purified = {}
-    if "fast-mlsirm" in peers:
-        from fast_mlsirm.dif import detect_dif_mantel_haenszel_purified
-
-        options = {"fdr_q": 0.05, "max_rounds": 10, "min_anchor_items": 4}
-        call = partial(detect_dif_mantel_haenszel_purified, responses, group, **options)
-        assert list(call()["anchor"]) == list(analyse(responses, group, "median")["anchor"])
-        purified["fast-mlsirm, purified"] = seconds(call)
+    purified = purified_peer_seconds(responses, group)
     for method in ("median", "stepwise"):
         report(
             f"the same, `{method}`", seconds(partial(analyse, responses, group, method)), purified
@@ -143,7 +147,10 @@ def main():
     }.items():
         report(work, seconds(partial(analyse, *data)), on_int8)
 
-    tenfold = seconds(partial(analyse, *sitting(1_000_000, 60)))
+    million = sitting(1_000_000, 60)
+    defaults = seconds(partial(analyse, *million, "median"))
+    report("1,000,000 × 60, `median`", defaults, purified_peer_seconds(*million))
+    tenfold = seconds(partial(analyse, *million))
     print(f"| 1,000,000 × 60 | {1000 * tenfold:.1f} ms | takes {tenfold / plain:.1f} × as long |")
 
     pairs = np.eye(2)[np.random.default_rng(0).integers(0, 2, (2, 100_000))].transpose(0, 2, 1)
