@@ -21,6 +21,9 @@ def test_no_published_case_is_passed_over():
     cases = reference("published.json") + reference("published_sas_listing.json")
     values = [check["printed"] for case in cases for check in case["checks"]]
     values += [case["printed"] for case in reference("intervals.json") if "recomputed" not in case]
+    for case in reference("efficacy.json"):
+        if case["url"] and not case.get("is_rerun"):
+            values += [*case["printed"].values(), *case.get("weights", {}).values()]
     assert sum("https://" in check.source for check in checks) == sum(map(len, values))
     assert "r_ucb_admissions" not in {check.case for check in checks}, "It is ucb_admissions."
 

@@ -80,7 +80,8 @@ def _planted_checks() -> Checks:
     dropped = {"measure": ["odds_ratio", "risk_ratio"], "estimate": [1.8, 1.3872]}
     status = compare_results("sas", dropped).table["status"].iloc[0]
     yield Check("1.8 among four decimals is 1.8000", "the status", "differs", status)
-    Path("twice.csv").write_text("trial,measure,df\n1,general,1\n2,general,1\n", encoding="utf-8")
+    twice = "trial,measure,statistic\n1,general,4.0186\n2,general,4.0186\n"
+    Path("twice.csv").write_text(twice, encoding="utf-8")
     status = attempt("compare sas twice.csv").status
     yield Check("two trials in one file", "the exit status", "2", str(status))
 

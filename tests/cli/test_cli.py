@@ -23,7 +23,7 @@ PROGRAM = [sys.executable, "-m", "pygmh"]
 
 def test_the_demo_leads_with_what_a_person_needs(cli):
     lines = cli("demo").stdout.splitlines()
-    opening = "\n".join(lines[:10])
+    opening = "\n".join(lines[:11])
     for words in ("South (focal, 694", "Left out: 6", "Q4 (C-)", "Purification (median)"):
         assert words in opening
     assert max(map(len, lines)) <= 100

@@ -134,7 +134,7 @@ def test_each_stratums_risk_difference(run):
     theirs = pd.DataFrame({"Gender": ["girls", "boys"], "Row": "Difference"})
     theirs["Risk"] = [23 / 76 - 10 / 42, 27 / 41 - 29 / 64]
     assert counts(compare_results(run, theirs)) == (2, 0, 0)
-    with pytest.raises(InputError, match="could be any of 2"):
+    with pytest.raises(InputError, match="rows 1 and 2 both give"):
         compare_results(run, theirs.drop(columns="Gender"))
 
 

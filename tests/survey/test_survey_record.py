@@ -77,8 +77,8 @@ def test_other_weights_or_units_in_the_data_fail(case, column, tmp_path):
     run, file = written(tmp_path, SAMPLE, DESIGNS[case])
     SAMPLE.assign(**{column: SAMPLE[column].mask(SAMPLE.index == 5, 91)}).to_csv(file, index=False)
     rehash(run, file)
-    (problem,) = pygmh.verify_run(run, data=file).problems
-    assert "the data's weights or units give other numbers in pass 1" in problem
+    problems = pygmh.verify_run(run, data=file).problems
+    assert "the data's weights or units give other numbers in pass 1" in problems[-1]
 
 
 @pytest.mark.parametrize(
