@@ -28,6 +28,8 @@ _FIELD = re.compile(r"\s*([^:]*[^:\s])\s*:\s*(\d{1,6})(?:\s*-\s*(\d{1,6}))?\s*")
 _KEY = re.compile(r"KEY(\d*|FRO?M)")
 _RESCORING = re.compile(r"NEWSCORE?|IVALUE\w")
 _COMMENTS = "comments"
+# A page break, and what joined files leave at the seam: an end-of-file and a byte-order mark.
+_UNSEEN_MARKS = "\f\x1a\ufeff"
 _SETTING = re.compile(r"""(\w+)\s*=\s*("[^"]*"|'[^']*'|\S*)""")
 
 
@@ -58,7 +60,9 @@ def read_fixed_width(
     path: Path,
     request: Request,
     find_control: Callable[[Lines, Request], ControlSection] | None = None,
+    unseen_marks: str = _UNSEEN_MARKS,
 ) -> Data:
+    """At the start of a line, the `unseen_marks` take no column, and so shift no record."""
     request.refuse_other_options(
         "read as fixed-width", "fields", "field_unit", "encoding", "drop_lines", "keep_lines"
     )
@@ -66,7 +70,7 @@ def read_fixed_width(
     names, spans = zip(*parse_fields(request.reading.fields or ""), strict=True)
     positions = replace(request, file="The list of fields").positions(names)
     content, encoding, dropped = read_text(path, request)
-    lines = _split_lines(content)
+    lines = _split_lines(content).str.lstrip(unseen_marks)
     del content  # A large file is then held only once.
     marked = lines.index[lines.str.lstrip().str.startswith(";")]
     if comments := [number for number in marked if not request.reading.keeps(number)]:

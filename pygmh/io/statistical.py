@@ -34,6 +34,7 @@ READSTAT_FUNCTIONS = {
 }
 DATASET_JSON_SUFFIXES = (".json", ".ndjson", ".jsonl", ".dsjc")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _TRANSPORT_RECORD_BYTES = 80
 # ReadStat decodes with iconv, whose names for encodings are not Python's. Told this encoding, it
 # hands over the file's bytes instead.
@@ -287,12 +288,10 @@ def _find_dataset(top: Any, file: str) -> dict[str, Any]:
 
 
 def _json_column(cells: list[Any], variable: Mapping[str, Any], file: str) -> "pd.Series[Any]":
-    """A decimal is stored as text, in which a comma can only set thousands apart."""
     cells = [None if cell == "" else cell for cell in cells]
     try:
         if "decimal" in (variable.get("dataType"), variable.get("targetDataType")):
-            plain = (x.replace(",", "") if _THOUSANDS.fullmatch(str(x)) else x for x in cells)
-            cells = [None if x is None else float(x) for x in plain]
+            cells = list(map(_parse_decimal, cells))
         if pa.types.is_nested((values := pa.array(cells)).type):
             raise ValueError("it holds lists or records")
     except (ValueError, TypeError) as error:
@@ -301,3 +300,13 @@ def _json_column(cells: list[Any], variable: Mapping[str, Any], file: str) -> "p
             f"{variable.get('dataType')} ({error}). Correct it, or export the file again."
         ) from None
     return compact_column(values.to_pandas())
+
+
+def _parse_decimal(cell: Any) -> float | None:
+    """A decimal is stored as text, in which a comma can only set thousands apart."""
+    text = "" if cell is None else str(cell).strip()
+    if not text or text in MISSING_WORDS:  # SAS pads a number, and writes a missing one as a dot.
+        return None
+    if not (_DECIMAL.fullmatch(text) or _THOUSANDS.fullmatch(text)):  # `float` takes 1_0 and inf.
+        raise ValueError(f"{cell!r} is not a number")
+    return float(text.replace(",", ""))

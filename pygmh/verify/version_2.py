@@ -40,11 +40,10 @@ _QUALTRICS = re.compile(r"""\{["']ImportId["']""")
 
 
 def _read_fixed_width(path: Path, request: Request) -> Data:
-    """A Winsteps comment was a person."""
+    """A Winsteps comment was a person, and a page break or a byte-order mark took a column."""
     reading = request.reading.model_copy(update={"keep_lines": "all"})
-    return replace(
-        read_fixed_width(path, replace(request, reading=reading)), reading=request.reading
-    )
+    data = read_fixed_width(path, replace(request, reading=reading), unseen_marks="")
+    return replace(data, reading=request.reading)
 
 
 def _read_statistical(path: Path, request: Request) -> Data:

@@ -72,6 +72,7 @@ def one_item(kind, *cells):
             ["1.50", "1,200", "-1,234.5", "", None, 2],
             [1.5, 1200, -1234.5, None, None, 2],
         ),
+        ("decimal", ["  1,200", "  .", " ", "NA", "1E-2 "], [1200, None, None, None, 0.01]),
         ("boolean", [True, None, False], [1, None, 0]),
         ("float", [1, 0.5, None], [1, 0.5, None]),
         ("string", ["B", "", None], ["b", None, None]),
@@ -90,6 +91,9 @@ FAULTS = {
     "holds 2 data sets": json.dumps(version_1_0(names=("IG.QS", "IG.DM"))),
     "Dataset-JSON 2.0": json.dumps(version_1_1(datasetJSONVersion="2.0")),
     "'Q1' .* not of its type, decimal .*1,5": one_item("decimal", "1,5"),
+    "'1_0' is not a number": one_item("decimal", "1_0"),
+    "'inf' is not a number": one_item("decimal", "inf"),
+    "True is not a number": one_item("decimal", True),
     "'Q1' .* not of its type, integer": one_item("integer", 1, "absent"),
     "lists or records": one_item("integer", [1]),
 }

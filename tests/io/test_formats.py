@@ -18,7 +18,10 @@ import pytest
 
 from pygmh import InputError
 from pygmh.io.files import sha256
+from pygmh.io.read import read_data
+from pygmh.io.request import Reading
 from pygmh.runs.forms import Groups
+from pygmh.verify import version_2
 from tests.support.paths import FIXTURES
 from tests.support.reading import decimals, form_of, read, sitting, text, values, written
 
@@ -351,3 +354,18 @@ def test_binary_and_half_precision_columns():
     save([[1], [2], [3]])
     with pytest.raises(InputError, match="lists or records"):
         read("data.parquet")
+
+
+@pytest.mark.parametrize("mark", ["\f", "\x1a", "\ufeff", "\x1a\ufeff"])
+def test_a_page_break_or_the_seam_of_joined_files_shifts_no_record(mark):
+    Path("scan.dat").write_bytes(f"A 101\r\n{mark}B 01\r\nB 1\r\n".encode())
+    path, reading = Path("scan.dat"), Reading(fields="group:1,Q:3-5")
+    today = read_data(path, reading, ["group", "Q"]).columns
+    assert today.to_dict("list") == {"group": ["A", "B", "B"], "Q": ["101", "01 ", "1  "]}
+
+
+def test_a_page_break_still_takes_a_column_in_the_runs_of_0_2_0():
+    Path("scan.dat").write_bytes(b"A 101\n\fB 01\n")
+    reading = Reading(fields="group:1-2,Q:3-5")
+    stored = read_data(Path("scan.dat"), reading, ["group", "Q"], readers=version_2.READERS)
+    assert list(stored.columns["Q"]) == ["101", " 01"]
