@@ -6,6 +6,19 @@ limits <- function(low, high, names, level, parm, side = "two.sided") {
   matrix(c(low, high), ncol = 2, dimnames = list(names, percents))[parm, , drop = FALSE]
 }
 
+# A generic's `...` would swallow these, and give other numbers than those that were asked for.
+refuse_conf_level <- function(...) {
+  if ("conf.level" %in% ...names()) stop(pygmh_InputError("confint() takes `level`, not `conf.level`."))
+}
+
+refuse_exponentiate <- function(...) {
+  if (isTRUE(list(...)[["exponentiate"]])) {
+    stop(pygmh_InputError(
+      "Leave `exponentiate` out. Ratios are not given as logarithms, and DIF results have the column odds_ratio."
+    ))
+  }
+}
+
 renamed <- function(frame, ...) {
   new <- c(...)
   is_renamed <- names(frame) %in% names(new)
@@ -20,6 +33,7 @@ coef.pygmh_htest <- function(object, ...) {
 }
 
 confint.pygmh_htest <- function(object, parm = 1, level = attr(object$conf.int, "conf.level"), ...) {
+  refuse_conf_level(...)
   name <- names(coef(object))
   recipe <- attr(object, "interval")
   row <- with_r_errors(interval_row(recipe, level))
@@ -40,7 +54,11 @@ as.data.frame.pygmh_htest <- function(x, ...) {
   list2DF(lapply(Filter(length, columns), unname))
 }
 
-tidy.pygmh_htest <- function(x, ...) as.data.frame(x)
+tidy.pygmh_htest <- function(x, conf.level = NULL, ...) {
+  refuse_exponentiate(...)
+  if (!is.null(conf.level) && !is.null(x[["conf.int"]])) x$conf.int <- c(confint(x, level = conf.level))
+  as.data.frame(x)
+}
 
 table_of <- function(test) new_table(python_of(test)$table)
 
@@ -68,6 +86,7 @@ coef.pygmh_summary <- function(object, ...) {
 }
 
 confint.pygmh_summary <- function(object, parm = TRUE, level = NULL, ...) {
+  refuse_conf_level(...)
   rows <- estimated_rows(object)
   made_at <- c(rows$confidence_level, 0.95)[1]
   if (!is.null(level) && !isTRUE(all.equal(level, made_at))) {
@@ -76,7 +95,9 @@ confint.pygmh_summary <- function(object, parm = TRUE, level = NULL, ...) {
   limits(rows$low, rows$high, rows$name, made_at, parm)
 }
 
-tidy.pygmh_summary <- function(x, ...) {
+tidy.pygmh_summary <- function(x, conf.level = NULL, ...) {
+  refuse_exponentiate(...)
+  if (!is.null(conf.level)) confint(x, level = conf.level) # Refuses any level but the summary's own.
   renamed(
     as.data.frame(x), measure = "term", label = "method", df = "parameter", pvalue = "p.value",
     standard_error = "std.error", low = "conf.low", high = "conf.high", confidence_level = "conf.level"
@@ -98,6 +119,7 @@ coef.pygmh_dif <- function(object, measure = c("delta", "smd"), ...) {
 }
 
 confint.pygmh_dif <- function(object, parm = TRUE, level = 0.95, measure = c("delta", "smd"), ...) {
+  refuse_conf_level(...)
   measure <- match.arg(measure)
   estimate <- coef(object, measure)
   quantile <- to_r(with_r_errors(values()$interval_quantile(dif_result(object), level)))
@@ -106,6 +128,7 @@ confint.pygmh_dif <- function(object, parm = TRUE, level = 0.95, measure = c("de
 }
 
 tidy.pygmh_dif <- function(x, conf.level = 0.95, measure = c("delta", "smd"), ...) {
+  refuse_exponentiate(...)
   measure <- match.arg(measure)
   interval <- unname(confint(x, level = conf.level, measure = measure))
   direction <- sprintf("%s of %s against %s: below 0, %s scores lower when matched", measure, x$focal, x$reference, x$focal)

@@ -36,7 +36,9 @@ table_from_vectors <- function(variables, expressions, ordered) {
     stop(pygmh_InputError("Give either a table alone, or vectors x, y and z of one length."))
   }
   names <- unlist(Map(variable_name, expressions, names(variables)))
-  counts <- table(lapply(variables, as_factor), dnn = names, useNA = "ifany")
+  # A step of a scale that nobody chose keeps its place in the scores, as it does in xtabs().
+  is_scale <- function(x) is.factor(x) && (ordered || is.ordered(x)) && nlevels(factor(x)) > 2
+  counts <- table(lapply(variables, function(x) if (is_scale(x)) x else as_factor(x)), dnn = names, useNA = "ifany")
   has_order <- vapply(variables, function(x) is.ordered(x) || inherits(x, c("Date", "POSIXct")), NA)
   table_from_counts(counts, ordered | has_order)
 }
@@ -51,13 +53,17 @@ formula_terms <- function(formula) {
   sides <- split_at(formula[[length(formula)]], "|")
   terms <- split_at(sides[[1]], "+")
   is_right <- if (length(sides) == 1) length(terms) >= 2 else length(sides) == 2 && length(terms) == 2
-  is_crossing <- vapply(terms, function(x) length(split_at(x, c("*", ":", "-", "/"))) > 1, NA)
-  if (!is_right || any(is_crossing)) {
+  if (length(sides) == 2) terms <- c(terms, split_at(sides[[2]], c("+", "*", ":", "/", "%in%")))
+  # What is left is evaluated, and on numeric codes a formula's operator would do arithmetic.
+  operators <- c("*", ":", "-", "/", "^", "%in%", "|")
+  is_operation <- vapply(terms, function(x) is.call(x) && deparse1(x[[1]]) %in% operators, NA)
+  if (!is_right || any(is_operation)) {
     stop(pygmh_InputError(
-      "Write the formula as ~ row + column | strata, or with counts as Freq ~ row + column | strata."
+      "Write the formula as ~ row + column | strata, or with counts as Freq ~ row + column | strata. ",
+      "Join several strata with +, and put any arithmetic inside I()."
     ))
   }
-  c(terms, if (length(sides) == 2) split_at(sides[[2]], c("+", "*", ":")))
+  terms
 }
 
 table_from_formula <- function(formula, data, ordered) {

@@ -37,6 +37,45 @@ test_that("a formula that could be misread is refused", {
   expect_refusal(pygmh_mh_test(UCBAdmissions, data = admissions), "goes with a formula")
 })
 
+test_that("a formula's operators do no arithmetic on numeric strata", {
+  coded <- transform(admissions, site = (as.integer(Dept) - 1) %/% 3 + 1, unit = (as.integer(Dept) - 1) %% 3 + 1)
+  theirs <- mantelhaen.test(UCBAdmissions)
+  expect_same(pygmh_mh_test(Freq ~ Admit + Gender | site / unit, coded), theirs)
+  expect_same(pygmh_mh_test(Freq ~ Admit + Gender | unit %in% site, coded), theirs)
+  expect_same(pygmh_mh_test(Freq ~ Admit + Gender | I(10 * site - unit), coded), theirs)
+  expect_refusal(pygmh_mh_test(Freq ~ Admit + Gender | site - unit, coded), "inside I()")
+  expect_refusal(pygmh_mh_test(Freq ~ Admit + Gender | (site + unit)^2, coded), "inside I()")
+  expect_refusal(pygmh_mh_test(Freq ~ Admit + Gender + (site + unit)^2, coded), "inside I()")
+})
+
+test_that("an unused step of a scale keeps its place, in vectors as in a formula", {
+  arm <- rep(c("a", "b"), each = 10)
+  steps <- rep(c(1, 2, 4, 1, 2, 4), c(6, 3, 1, 2, 3, 5))
+  pain <- ordered(steps, 1:4, c("none", "mild", "bad", "worst"))
+  expected <- 19 * cor(arm == "a", steps)^2
+  expect_near(pygmh_gmh_test(arm, pain, "row_means")$statistic, expected)
+  expect_near(pygmh_gmh_test(~ arm + pain, hypothesis = "row_means")$statistic, expected)
+  plain <- factor(pain, levels(pain), ordered = FALSE)
+  expect_near(pygmh_gmh_test(arm, plain, "row_means", ordered = TRUE)$statistic, expected)
+  expect_near(pygmh_gmh_test(arm, pain, "row_means", column_scores = 1:4)$statistic, expected)
+  people <- people_of(UCBAdmissions)
+  people$Admit <- ordered(people$Admit, c("Admitted", "Waiting", "Rejected"))
+  expect_same(with(people, pygmh_mh_test(Admit, Gender, Dept)), mantelhaen.test(UCBAdmissions))
+})
+
+test_that("no generic ignores a level or a scale that was asked for", {
+  test <- pygmh_mh_test(UCBAdmissions, alternative = "less")
+  theirs <- mantelhaen.test(UCBAdmissions, alternative = "less", conf.level = 0.8)
+  expect_near(generics::tidy(test, conf.int = TRUE, conf.level = 0.8)[c("conf.low", "conf.high")], theirs$conf.int)
+  summary <- summary(test)
+  expect_refusal(generics::tidy(summary, conf.level = 0.8), "to pygmh_summarize_table()")
+  expect_identical(generics::tidy(summary, conf.level = 0.95), generics::tidy(summary))
+  for (x in list(test, summary, detected(demo[3:8], demo$group, "North"))) {
+    expect_refusal(confint(x, conf.level = 0.8), "takes `level`")
+    expect_refusal(generics::tidy(x, exponentiate = TRUE), "Leave `exponentiate` out")
+  }
+})
+
 test_that("coef, confint and tidy of a test", {
   for (side in c("two.sided", "less", "greater")) {
     ours <- pygmh_mh_test(UCBAdmissions, alternative = side)
