@@ -18,6 +18,7 @@ def _read_fixed_width(path: Path, request: Request) -> Data:
         path,
         replace(request, reading=reading),
         lambda lines, _: ControlSection(end_of_names(lines)),
+        unseen_marks="",
     )
     return replace(data, reading=request.reading)
 
