@@ -7,8 +7,10 @@ Run it with pygmh installed, in an empty folder with README.md and the demo's da
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 DIF = 'pygmh dif sitting.csv --items "Q*" --group group --reference North'
@@ -27,12 +29,30 @@ conditions = {items = 10, n_reference = 200, n_focal = [100, 200]}
 """
 
 
+@contextmanager
+def started(command, status=0, **options):
+    """A process that must end with this status. What it prints is then in its `printed`.
+
+    That goes to a file, since a service of Wine's can inherit a pipe and hold it open for ever.
+    """
+    with tempfile.TemporaryFile() as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        process = subprocess.Popen(command, **streams | options)
+        try:
+            yield process
+            process.wait(timeout=600)
+        finally:
+            process.kill()
+        log.seek(0)
+        process.printed = log.read().decode(errors="replace")
+    ending = f"{command} ended with {process.returncode}:\n{process.printed[-6000:]}"
+    assert process.returncode == status, ending
+
+
 def run(command, status=0):
-    """What a command prints, on both streams."""
-    done = subprocess.run(command, shell=True, input=b"", capture_output=True, timeout=900)
-    printed = (done.stdout + done.stderr).decode(errors="replace")
-    assert done.returncode == status, f"{command} ended with {done.returncode}:\n{printed[-3000:]}"
-    return printed
+    with started(command, status, shell=True) as process:
+        pass
+    return process.printed
 
 
 def run_python(name, program):
@@ -99,11 +119,8 @@ def file_names():
 
 
 def closed_pipe():
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(DIF, **pipes) as process:
+    with started(DIF, 141, stdout=subprocess.PIPE) as process:
         process.stdout.close()
-        said = process.stderr.read().decode(errors="replace")
-    assert process.returncode == 141, said
 
 
 def data_frame():
@@ -123,14 +140,12 @@ def study():
     """Windows cannot replace a file that is open, as a virus scanner may have the checkpoint."""
     Path("design.toml").write_text(DESIGN)
     run("pygmh study design.toml --workers 1 --out alone")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen("pygmh study design.toml --workers 2 --out watched", **pipes) as process:
+    with started("pygmh study design.toml --workers 2 --out watched") as process:
         checkpoint = Path("watched", "checkpoint.json")
         while process.poll() is None and not checkpoint.exists():
             time.sleep(0.02)
         with checkpoint.open():
-            printed = process.communicate(timeout=900)[0].decode(errors="replace")
-    assert process.returncode == 0, printed
+            process.wait(timeout=600)
     assert Path("watched", "results.csv").read_bytes() == Path("alone", "results.csv").read_bytes()
 
 
