@@ -136,6 +136,8 @@ def test_each_stratums_risk_difference(run):
     assert counts(compare_results(run, theirs)) == (2, 0, 0)
     with pytest.raises(InputError, match="rows 1 and 2 both give"):
         compare_results(run, theirs.drop(columns="Gender"))
+    with pytest.raises(InputError, match="could be any of 2"):
+        compare_results(run, {"stratum_risk_difference.estimate": [0.0645]})
 
 
 def test_common_risk_differences_as_sas_printed_them_for_camis():
