@@ -90,9 +90,7 @@ class Evidence:
     @cached_property
     def ends(self) -> tuple[Integers, Integers]:
         """Each item's lowest and highest code."""
-        occurs = self.counts > 0
-        highest = occurs.shape[1] - 1 - occurs[:, ::-1].argmax(axis=1)
-        return occurs.argmax(axis=1), highest * occurs.any(axis=1)
+        return lowest_and_highest(self.counts > 0)
 
     @cached_property
     def means(self) -> Floats:
@@ -185,6 +183,12 @@ class Evidence:
             if counted is None
             else (own * counted, own_points * counted, points)
         )
+
+
+def lowest_and_highest(occurs: Flags) -> tuple[Integers, Integers]:
+    """Of the codes that occur on each item, given as `[item, code]`."""
+    highest = occurs.shape[1] - 1 - occurs[:, ::-1].argmax(axis=1)
+    return occurs.argmax(axis=1), highest * occurs.any(axis=1)
 
 
 def _prorated(deviations: Floats, points_answered: Floats, points: Any) -> Floats:

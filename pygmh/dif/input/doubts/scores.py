@@ -12,7 +12,7 @@ import scipy
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif.input.doubts.cells import LEAVE_OUT, codes_found
-from pygmh.dif.input.doubts.evidence import FEWEST_ANSWERS, ByScore, Evidence
+from pygmh.dif.input.doubts.evidence import FEWEST_ANSWERS, ByScore, Evidence, lowest_and_highest
 from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind, Remedy, quoted, spellings
 from pygmh.dif.input.rules import ValueTable
 from pygmh.dif.input.scoring import Scoring
@@ -241,7 +241,9 @@ class Questions:
         if not (items := items & (end == code)).any():
             return None
         is_suspect = items[evidence.item] & (evidence.code == code)
-        neighbour = evidence.only(~is_suspect).ends[is_top]
+        others = evidence.counts > 0
+        others[items, code] = False
+        neighbour = lowest_and_highest(others)[is_top]
         # Someone with many zeros for no answer would otherwise seem to score low.
         by_score = self._as_turned if is_top else self._by_score(self.signs, ~is_suspect)
         if np.nansum((self.signs * by_score.slope)[items]) <= 0:
