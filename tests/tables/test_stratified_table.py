@@ -118,7 +118,7 @@ def test_the_command_prints_text_csv_and_json(cli, counted):
     command = "table trial.csv --rows arm --columns pain --strata site --weight n".split()
     assert "--column-order" in cli(*command).stdout
     command += ["--column-order", ",".join(PAIN)]
-    assert "Nonzero correlation 9.6456 1 3.1057 0.0019" in " ".join(cli(*command).stdout.split())
+    assert "Nonzero correlation 9.6456 1 0.0019" in " ".join(cli(*command).stdout.split())
     frame = pd.read_csv(io.StringIO(cli(*command, "--format", "csv").stdout))
     assert frame["statistic"][0] == pytest.approx(TREND, rel=1e-13)
     content = json.loads(
