@@ -177,7 +177,8 @@ def as_html(sections: Sequence[Section], max_size: int | None) -> Markup:
 
 
 def _subscripts(formula: str) -> Markup:
-    return Markup(re.sub(r"_(\w)", r"<sub>\1</sub>", escape(formula)))
+    # Given a Markup, Python 3.11 would escape the tags that it puts in.
+    return Markup(re.sub(r"_(\w)", r"<sub>\1</sub>", str(escape(formula))))
 
 
 # LaTeX
