@@ -25,7 +25,7 @@ from pygmh._base.labels import BLANK_SPELLINGS, answer_form, as_pandas, spelling
 from pygmh.dif.input.keys import Options, as_written, is_blank, keys_by_item
 from pygmh.dif.input.responses import Encoded
 from pygmh.dif.input.scoring import EVERY_ITEM, Scoring, recodes_by_item
-from pygmh.dif.tabulate.item_tables import BLANK, NOT_REACHED, OMITTED, Codes
+from pygmh.dif.tabulate.item_tables import BLANK, NOT_REACHED, OMITTED, Codes, lowest_and_highest
 
 RULE_COLUMNS = ("item", "value", "score"), ("item_id", "response", "item_score")
 """Ours, and those of the R package dexter."""
@@ -381,7 +381,7 @@ class ValueTable:
         """
         occurs = self._occurs
         highest, is_answered = occurs.shape[1] - 1, occurs.any(axis=1)
-        low, high = occurs.argmax(axis=1), highest - occurs[:, ::-1].argmax(axis=1)
+        low, high = lowest_and_highest(occurs)
         ends, bottom = low + high, low.min(where=is_answered, initial=highest)
         if 2 * np.sum(is_answered & (low == bottom) & (high == highest)) > is_answered.sum():
             ends[occurs.sum(axis=1) > 2] = bottom + highest

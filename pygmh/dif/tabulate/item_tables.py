@@ -210,3 +210,9 @@ def frequencies(places: NDArray[Any], values: int) -> NDArray[np.intp]:
     if values > _FEW_VALUES:
         return np.bincount(places[places >= 0], minlength=values)
     return np.array([np.count_nonzero(places == place) for place in range(values)], np.intp)
+
+
+def lowest_and_highest(occurs: Flags) -> tuple[Integers, Integers]:
+    """Of the codes that occur on each item, given as `[item, code]`."""
+    highest = occurs.shape[1] - 1 - occurs[:, ::-1].argmax(axis=1)
+    return occurs.argmax(axis=1), highest * occurs.any(axis=1)

@@ -10,6 +10,7 @@ import scipy
 
 from pygmh._base.arrays import Flags, Floats, Integers, ratio
 from pygmh.dif.input.responses import Responses
+from pygmh.dif.tabulate.item_tables import lowest_and_highest
 from pygmh.dif.tabulate.layouts import DenseResponses
 
 FEWEST_ANSWERS = 30
@@ -183,12 +184,6 @@ class Evidence:
             if counted is None
             else (own * counted, own_points * counted, points)
         )
-
-
-def lowest_and_highest(occurs: Flags) -> tuple[Integers, Integers]:
-    """Of the codes that occur on each item, given as `[item, code]`."""
-    highest = occurs.shape[1] - 1 - occurs[:, ::-1].argmax(axis=1)
-    return occurs.argmax(axis=1), highest * occurs.any(axis=1)
 
 
 def _prorated(deviations: Floats, points_answered: Floats, points: Any) -> Floats:

@@ -12,10 +12,11 @@ import scipy
 
 from pygmh._base.arrays import Flags, Floats, Integers
 from pygmh.dif.input.doubts.cells import LEAVE_OUT, codes_found
-from pygmh.dif.input.doubts.evidence import FEWEST_ANSWERS, ByScore, Evidence, lowest_and_highest
+from pygmh.dif.input.doubts.evidence import FEWEST_ANSWERS, ByScore, Evidence
 from pygmh.dif.input.doubts.findings import SCORING, Finding, Kind, Remedy, quoted, spellings
 from pygmh.dif.input.rules import ValueTable
 from pygmh.dif.input.scoring import Scoring
+from pygmh.dif.tabulate.item_tables import lowest_and_highest
 
 _COPY = 0.999
 _ANSWERS_THAT_SHOW_A_COPY, _OF_WHICH_UNUSUAL = 100, 15
